@@ -1,0 +1,3 @@
+from editharness.cli import main
+
+main()

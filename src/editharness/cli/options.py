@@ -1,0 +1,112 @@
+"""The options that mean the same in every command."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+if TYPE_CHECKING:
+    from editharness.judging import Harness
+    from editharness.models import Budget, Cache, Model
+
+
+def _shared(flag: str, help: str, **settings: Any) -> Any:
+    variable = "EDITHARNESS_" + flag.removeprefix("--").replace("-", "_").upper()
+    return typer.Option(flag, help=help, envvar=variable, rich_help_panel="Models", **settings)
+
+
+LibraryOption = Annotated[
+    Path | None, _shared("--library", "A library, such as RUN/library. Empty by default.", metavar="DIR")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+@dataclass(frozen=True)
+class Models:
+    """Which models a command uses, and where their answers are kept."""
+
+    judge: Annotated[
+        str | None,
+        _shared("--judge", "local:, openai:, anthropic: or google:. Embedded by default.", metavar="MODEL"),
+    ] = None
+    judge_url: Annotated[
+        list[str] | None, _shared("--judge-url", "A server of the judge. Repeatable.", metavar="URL")
+    ] = None
+    orchestrator: Annotated[
+        str | None, _shared("--orchestrator", "Named like the judge. Embedded by default.", metavar="MODEL")
+    ] = None
+    orchestrator_url: Annotated[
+        list[str] | None, _shared("--orchestrator-url", "A server of the orchestrator.", metavar="URL")
+    ] = None
+    mode: Annotated[
+        Literal["direct", "reasoned", "joint", "pairwise"] | None,
+        _shared("--mode", "How findings are gathered. By default, as the library says."),
+    ] = None
+    cache: Annotated[
+        Path | None,
+        _shared("--cache", "Where answers are kept. Your cache folder by default.", metavar="DIR"),
+    ] = None
+    no_cache: Annotated[bool, _shared("--no-cache", "Read and write no cache.")] = False
+    max_cost: Annotated[
+        float | None, _shared("--max-cost", "Stop after spending this much.", metavar="DOLLARS", min=0)
+    ] = None
+
+    @cached_property
+    def store(self) -> "Cache":
+        from editharness.models import Cache
+
+        return Cache.of(False if self.no_cache else self.cache or True)
+
+    @cached_property
+    def budget(self) -> "Budget | None":
+        from editharness.models import Budget
+
+        return None if self.max_cost is None else Budget(self.max_cost)
+
+    @cached_property
+    def judge_model(self) -> "Model":
+        from editharness.models import EMBEDDED_JUDGE
+
+        return self._open(self.judge or EMBEDDED_JUDGE, self.judge_url)
+
+    @cached_property
+    def orchestrator_model(self) -> "Model":
+        from editharness.models import EMBEDDED_ORCHESTRATOR
+
+        return self._open(self.orchestrator or EMBEDDED_ORCHESTRATOR, self.orchestrator_url)
+
+    def harness(self, library: Path | None) -> "Harness":
+        from editharness.judging import Harness
+
+        return Harness(
+            library,
+            judge=self.judge_model,
+            orchestrator=self.orchestrator_model,
+            mode=self.mode,
+            cache=self.store,
+        )
+
+    def _open(self, name: str, urls: list[str] | None) -> "Model":
+        from editharness.models import open_model
+
+        return open_model(name, urls=urls or (), cache=self.store, budget=self.budget)
+
+
+def with_models(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `Models`, which it receives as its parameter `models`."""
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "models"]
+    shared = [p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(Models).parameters.values()]
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        models = Models(**{option.name: given.pop(option.name) for option in shared})
+        command(models=models, **given)
+
+    run.__signature__ = inspect.Signature(own + shared)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + shared}
+    return run

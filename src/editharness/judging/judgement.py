@@ -1,0 +1,71 @@
+"""What a harness says about a task."""
+
+from collections.abc import Sequence
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Finding(BaseModel):
+    """One observation about one candidate."""
+
+    model_config = ConfigDict(frozen=True)
+
+    entry: str
+    """The skill or tool that it came from, `base`, or `verdict`."""
+    name: str
+    """The criterion, or the tool's output."""
+    value: float
+    """For a criterion, the probability of yes."""
+    evidence: str = ""
+    effect: float = 0.0
+    """The points that it added to the score or took from it. A candidate's effects add up to its score
+    minus that of a candidate with no findings."""
+
+
+class Step(BaseModel):
+    """One link of a reasoning chain."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kind: Literal["rubric", "call", "observation", "verdict"]
+    text: str
+    entry: str | None = None
+
+
+class Judgement(BaseModel):
+    """Scores from 1 to 5, the ranking, and the findings and reasoning behind them."""
+
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    scores: list[float | None]
+    """One for each candidate. None is unscored, with the cause in `error`."""
+    ranking: list[list[int]]
+    """Tiers of scored candidates, best first."""
+    findings: list[list[Finding]] = []
+    reasoning: list[list[Step]] = []
+    """Each candidate's chain, in the modes that reason."""
+    order_disagreement: float | None = None
+    """In `pairwise` mode, the share of pairs whose verdict changed with the order."""
+    error: str | None = None
+    library: str = ""
+
+    @classmethod
+    def unscored(cls, id: str, cause: str, *, candidates: int = 0, library: str = "") -> Self:
+        nothing: list[list[Finding]] = [[] for _ in range(candidates)]
+        return cls(
+            id=id, scores=[None] * candidates, ranking=[], findings=nothing, error=cause, library=library
+        )
+
+
+def rank(scores: Sequence[float | None], margin: float = 0.0) -> list[list[int]]:
+    """Tiers, best first. A tier holds the candidates within `margin` of its best."""
+    tiers: list[list[int]] = []
+    best = 0.0
+    for score, index in sorted(((s, i) for i, s in enumerate(scores) if s is not None), reverse=True):
+        if not tiers or best - score > margin:
+            tiers.append([])
+            best = score
+        tiers[-1].append(index)
+    return [sorted(tier) for tier in tiers]

@@ -1,0 +1,19 @@
+"""Skills, tools and their weights: the value, and its folder of Markdown."""
+
+from editharness.library.entries import Entry, Output, Skill, Tool
+from editharness.library.folder import read_library, write_library
+from editharness.library.library import FittedWith, Library, Mode, Weighing, Weight
+
+__all__ = [
+    "Entry",
+    "FittedWith",
+    "Library",
+    "Mode",
+    "Output",
+    "Skill",
+    "Tool",
+    "Weighing",
+    "Weight",
+    "read_library",
+    "write_library",
+]

@@ -1,0 +1,27 @@
+"""From a name such as `local:HuggingFaceTB/SmolVLM-500M-Instruct` to a model."""
+
+from collections.abc import Sequence
+
+from editharness.errors import BadInput
+from editharness.models.cache import Cache, CacheLike
+from editharness.models.protocol import Model
+from editharness.models.usage import Budget
+
+EMBEDDED_JUDGE = "local:HuggingFaceTB/SmolVLM-500M-Instruct"
+EMBEDDED_ORCHESTRATOR = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+
+def open_model(
+    name: str, *, urls: Sequence[str] = (), cache: CacheLike = True, budget: Budget | None = None
+) -> Model:
+    """Open a model by name. Nothing is loaded and no request is sent until it is used."""
+    provider, _, model = name.partition(":")
+    if provider == "local" and model:
+        if urls:
+            raise BadInput(f"{name} runs in this process and takes no URL; for a server, use openai:{model}")
+        from editharness.models.local import LocalModel
+
+        return LocalModel(model, Cache.of(cache))
+    raise BadInput(
+        f"unknown model {name!r}: write local:HUB_ID_OR_FOLDER, openai:NAME, anthropic:NAME or google:NAME"
+    )
