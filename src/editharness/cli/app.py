@@ -1,6 +1,8 @@
 """The commands, and the one place where an error becomes a message and an exit status."""
 
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 
 import typer
 
@@ -13,6 +15,22 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+for name in (
+    "demo",
+    "evolve",
+    "score",
+    "eval",
+    "audit",
+    "label",
+    "report",
+    "serve",
+    "train",
+    "imgedit",
+    "doctor",
+):
+    if find_spec(f"editharness.cli.{name}"):
+        app.command(name)(import_module(f"editharness.cli.{name}").command)
 
 
 def main() -> None:

@@ -51,7 +51,7 @@ class Task:
     def of(
         cls,
         instruction: str,
-        source: ImageLike | Sequence[ImageLike],
+        source: "ImageLike | Sequence[ImageLike]",
         candidates: Iterable[ImageLike],
         **fields: Any,
     ) -> Self:
