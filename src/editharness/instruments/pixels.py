@@ -1,0 +1,104 @@
+"""Pictures as small arrays, prepared once and shared by the instruments that need no model."""
+
+import threading
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from cachetools import LRUCache, cached
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+from skimage.color import rgb2lab
+
+from editharness.data import Edit, Picture
+
+Plane: TypeAlias = NDArray[np.float32]
+Size: TypeAlias = tuple[int, int]
+
+WORKING_SIDE = 192
+_SHORTEST_SIDE = 16
+_TILES = 8
+
+
+def working_size(picture: Picture, side: int = WORKING_SIDE) -> Size:
+    """The picture's shape, no longer than `side`, and never too thin to filter."""
+    width, height = picture.pixels().size
+    scale = min(1, side / max(width, height))
+    return max(_SHORTEST_SIDE, round(width * scale)), max(_SHORTEST_SIDE, round(height * scale))
+
+
+@cached(LRUCache(128), key=lambda picture, size: (picture.digest, size), lock=threading.Lock())
+def resized(picture: Picture, size: Size) -> Image.Image:
+    return picture.pixels().resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
+
+
+@cached(LRUCache(64), key=lambda picture, size: (picture.digest, size), lock=threading.Lock())
+def lab(picture: Picture, size: Size) -> Plane:
+    """CIELAB, channels first: lightness from 0 to 100, green to red, and blue to yellow."""
+    colours = rgb2lab(np.asarray(resized(picture, size), np.float32) / 255)
+    planes = np.ascontiguousarray(colours.transpose(2, 0, 1), np.float32)
+    planes.flags.writeable = False
+    return planes
+
+
+def grey(picture: Picture, size: Size) -> Plane:
+    """Brightness, from 0 to 255."""
+    return np.asarray(resized(picture, size).convert("L"), np.float32)
+
+
+def closest_source(edit: Edit) -> Picture:
+    """The source that the candidate looks most like."""
+
+    def distance(source: Picture) -> float:
+        return float(np.abs(lab(source, (32, 32)) - lab(edit.candidate, (32, 32))).mean())
+
+    return min(edit.sources, key=distance) if len(edit.sources) > 1 else edit.sources[0]
+
+
+def lab_pair(edit: Edit) -> tuple[Plane, Plane]:
+    """The closest source and the candidate in CIELAB, both in the source's shape."""
+    source = closest_source(edit)
+    size = working_size(source)
+    return lab(source, size), lab(edit.candidate, size)
+
+
+def grey_pair(edit: Edit, side: int = WORKING_SIDE) -> tuple[Plane, Plane]:
+    """The brightness of the closest source and of the candidate, both in the source's shape."""
+    source = closest_source(edit)
+    size = working_size(source, side)
+    return grey(source, size), grey(edit.candidate, size)
+
+
+def smooth(planes: Plane, width: int) -> Plane:
+    """Each pixel's mean over a square of this width."""
+    smoothed: Plane = ndimage.uniform_filter(planes, width, axes=(-2, -1))
+    return smoothed
+
+
+def detail(plane: Plane, width: int = 3) -> Plane:
+    """What smoothing takes away."""
+    return plane - smooth(plane, width)
+
+
+def slope(plane: Plane) -> Plane:
+    """How steeply the values change at each pixel."""
+    down, across = np.gradient(plane)
+    steepness: Plane = np.sqrt(down**2 + across**2)
+    return steepness
+
+
+def tile_means(plane: Plane) -> Plane:
+    """The mean of each tile of a coarse grid."""
+    return np.asarray(Image.fromarray(plane).resize((_TILES, _TILES), Image.Resampling.BOX))
+
+
+def ramp(value: float, zero: float, one: float) -> float:
+    """0 at `zero`, 1 at `one`, and level beyond them."""
+    return float(np.clip((value - zero) / (one - zero), 0, 1))
+
+
+def place(point: Sequence[float], shape: Sequence[int]) -> str:
+    """A row and column in words: `top left`, `centre`."""
+    row, column = (min(2, int(3 * at / length)) for at, length in zip(point, shape, strict=True))
+    return f"{('top', '', 'bottom')[row]} {('left', '', 'right')[column]}".strip() or "centre"

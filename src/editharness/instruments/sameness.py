@@ -1,0 +1,135 @@
+"""Whether a candidate is only its source again: re-encoded, resized or nudged.
+
+No threshold on the mean difference can tell: compression changes more than a small real edit does.
+So the two are aligned, and an edit is whatever compression and resampling do not explain.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageChops, ImageFilter
+from scipy import ndimage
+
+from editharness.data import Picture
+from editharness.instruments.pixels import Plane, Size, detail, resized, smooth, working_size
+
+# How far the left, top, right and bottom edges moved, as shares of the width and height.
+Drift: TypeAlias = NDArray[np.float64]
+
+_NUDGE_PIXELS = 8
+_NUDGE_SHARE = 0.015
+# All in levels of 255.
+_PLAIN_CHANGE = 16
+_TONE_CHANGE = 1.1
+_WIDE_CHANGE = 6
+_SPOT_CHANGE = 6
+_SPOT_CEILING = 64
+# The share of its detail that an image keeps through compression and resampling.
+_DETAIL_KEPT = (0.75, 1.15)
+_GRAIN = 1.25
+
+
+def is_same(source: Picture, candidate: Picture) -> bool:
+    if source.digest == candidate.digest:
+        return True
+    if _plainly_differs(source, candidate):
+        return False
+    before, after = _aligned(source.pixels(), candidate.pixels())
+    if _tone_differs(before, after) or _detail_differs(before, after):
+        return False
+    return not any(map(_spot_differs, before.split(), after.split()))
+
+
+def _nudge(size: Size) -> float:
+    """The longest shift, in pixels, that is no edit."""
+    return max(_NUDGE_PIXELS, _NUDGE_SHARE * max(size))
+
+
+def _plainly_differs(source: Picture, candidate: Picture) -> bool:
+    """The quick way out for ordinary edits: a thumbnail has a colour that no nudge could bring there."""
+    full = source.pixels().size
+    size = working_size(source, 64)
+    reach = int(np.ceil(_nudge(full) * max(size) / max(full)))
+    # Smoothed, because a thin line is darker in a thumbnail when it falls on one pixel than on two.
+    before, after = (
+        smooth(np.asarray(resized(picture, size).convert("YCbCr"), np.float32).transpose(2, 0, 1), 3)
+        for picture in (source, candidate)
+    )
+    highest = ndimage.maximum_filter(before, 2 * reach + 1, axes=(1, 2))
+    lowest = ndimage.minimum_filter(before, 2 * reach + 1, axes=(1, 2))
+    inside = slice(reach + 2, -reach - 2)
+    beyond = np.maximum(after - highest, lowest - after)[:, inside, inside]
+    return bool((beyond > _PLAIN_CHANGE).any())
+
+
+def _aligned(source: Image.Image, candidate: Image.Image) -> tuple[Image.Image, Image.Image]:
+    """Both in YCbCr at the smaller size, with any nudge undone and the border that it exposed cut off."""
+    width, height = size = min(source.width, candidate.width), min(source.height, candidate.height)
+    before, after = (image.resize(size, Image.Resampling.LANCZOS) for image in (source, candidate))
+    drift = _drift(before.convert("L"), after.convert("L"))
+    moved = float(np.abs(drift * (size * 2)).max())
+    if 0.25 < moved < min(_nudge(size) + 0.5, min(size) / 4):
+        border = int(moved) + 3
+        inside = border, border, width - border, height - border
+        before, after = before.crop(inside), _undo(after, drift).crop(inside)
+    return before.convert("YCbCr"), after.convert("YCbCr")
+
+
+def _drift(before: Image.Image, after: Image.Image) -> Drift:
+    """Lucas-Kanade for a shift and a stretch along each axis, from coarse to fine."""
+    drift = np.zeros(4)
+    for side in (24, 64, 160, 400):
+        old, new = (image.resize((side, side), Image.Resampling.BILINEAR) for image in (before, after))
+        wanted = np.asarray(old, np.float32)
+        down, across = np.gradient(wanted, 1 / side)
+        x = (np.arange(side) + 0.5) / side
+        y = x[:, None]
+        inside = (slice(side // 8, -side // 8, 1 + side // 150),) * 2
+        effects = np.stack([across * (1 - x), down * (1 - y), across * x, down * y], -1)[inside]
+        for _ in range(3):
+            error = (wanted - np.asarray(_undo(new, drift)))[inside]
+            drift += np.linalg.lstsq(effects.reshape(-1, 4), error.ravel(), rcond=1e-3)[0]
+    return drift
+
+
+def _undo(image: Image.Image, drift: Drift) -> Image.Image:
+    box = (drift + np.array([0, 0, 1, 1])) * (image.size * 2)
+    return image.transform(image.size, Image.Transform.EXTENT, box.tolist(), Image.Resampling.BICUBIC)
+
+
+def _tone_differs(before: Image.Image, after: Image.Image) -> bool:
+    """Compression errs both ways. An edit of colour or tone follows the colours, or covers a wide area."""
+    old, new = (np.asarray(image.reduce(16), np.float32) for image in (before, after))
+    # Compression bleaches thin lines of pure colour, so blocks that hold them prove nothing.
+    fine_colour = ImageChops.difference(before, before.filter(ImageFilter.BoxBlur(1))).reduce(16)
+    difference = (new - old) * (np.asarray(fine_colour)[..., 1:].max(axis=2, keepdims=True) < 3)
+    colours, change = old.reshape(-1, 3), difference.reshape(-1, 3)
+    terms = np.column_stack([colours, np.ones(len(colours))])
+    systematic = terms @ np.linalg.lstsq(terms, change)[0]
+    wide = smooth(difference.transpose(2, 0, 1), 2)
+    return bool(np.sqrt((systematic**2).mean(axis=0)).max() > _TONE_CHANGE or abs(wide).max() > _WIDE_CHANGE)
+
+
+def _detail_differs(before: Image.Image, after: Image.Image) -> bool:
+    """Blur, sharpening and grain are edits. Halving the size first passes over what resampling loses."""
+
+    def gain(reduction: int, width: int) -> float:
+        old, new = (
+            np.asarray(image.getchannel("Y").reduce(reduction), np.float32) for image in (before, after)
+        )
+        return float((np.abs(detail(new, width)).mean() + 1) / (np.abs(detail(old, width)).mean() + 1))
+
+    return not _DETAIL_KEPT[0] < gain(2, 5) < _DETAIL_KEPT[1] or gain(1, 3) > _GRAIN
+
+
+def _spot_differs(before: Image.Image, after: Image.Image) -> bool:
+    """Whether some few pixels changed far more than others do among as much contrast."""
+    old, new = np.asarray(before, np.float32), np.asarray(after, np.float32)
+    # The ceiling keeps a stray pixel or two from counting as an edit.
+    change = np.abs(smooth(np.clip(new - old, -_SPOT_CEILING, _SPOT_CEILING), 5))
+    if change.max() <= _SPOT_CHANGE:
+        return False
+    contrast: Plane = ndimage.morphological_gradient(old, 9) + 24
+    usual = np.quantile((change / contrast)[::3, ::3], 0.99)
+    return bool((change > _SPOT_CHANGE + 2.5 * usual * contrast).any())
