@@ -21,7 +21,7 @@ def open_model(
             raise BadInput(f"{name} runs in this process and takes no URL; for a server, use openai:{model}")
         from editharness.models.local import LocalModel
 
-        return LocalModel(model, Cache.of(cache))
+        return LocalModel(model)
     raise BadInput(
         f"unknown model {name!r}: write local:HUB_ID_OR_FOLDER, openai:NAME, anthropic:NAME or google:NAME"
     )

@@ -1,0 +1,84 @@
+"""Images and phrases as unit vectors, each computed once and kept in the cache."""
+
+import base64
+import threading
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from editharness.data import Picture
+from editharness.models import Cache
+from editharness.models.local.hub import load_pretrained, revision_of
+
+SIGLIP = "google/siglip2-base-patch16-224"
+DINO = "facebook/dinov2-small"
+_SIDE = 224
+_LOCK = threading.Lock()
+
+
+def embed_image(picture: Picture, store: Cache, model: str = SIGLIP) -> NDArray[np.float64]:
+    """The whole picture, squeezed to a square so that no edge is cropped away."""
+
+    def compute() -> Any:
+        square = picture.pixels().resize((_SIDE, _SIDE), resample=2, reducing_gap=3)
+        pixels = _processor(model)(images=square, do_resize=False, do_center_crop=False, return_tensors="pt")
+        tower = _tower(model, "SiglipVisionModel" if model == SIGLIP else "AutoModel")
+        return tower(pixels["pixel_values"].to(tower.device)).pooler_output
+
+    return _remembered(store, model, picture, compute)
+
+
+def embed_phrase(phrase: str, store: Cache) -> NDArray[np.float64]:
+    """A phrase, in the space of SigLIP's images."""
+
+    def compute() -> Any:
+        # The text tower was trained on lower case, padded to 64 tokens.
+        tokens = _tokenizer()(
+            phrase.lower(), padding="max_length", max_length=64, truncation=True, return_tensors="pt"
+        )
+        tower = _tower(SIGLIP, "SiglipTextModel")
+        return tower(tokens["input_ids"].to(tower.device)).pooler_output
+
+    return _remembered(store, SIGLIP, phrase, compute)
+
+
+def _remembered(store: Cache, model: str, subject: object, compute: Callable[[], Any]) -> NDArray[np.float64]:
+    def encoded() -> str:
+        import torch
+
+        with _LOCK, torch.inference_mode():
+            return base64.b64encode(compute()[0].cpu().numpy().astype("<f4").tobytes()).decode()
+
+    stored = store.remember(Cache.key("embedding", model, _revision(model), subject), encoded)
+    vector = np.frombuffer(base64.b64decode(stored), "<f4").astype(np.float64)
+    return vector / np.linalg.norm(vector)
+
+
+_revision = cache(revision_of)
+
+
+@cache
+def _tower(model: str, kind: str) -> Any:
+    import transformers
+
+    from editharness.models.local.hardware import pick_device
+
+    # Always float32: edits of one source differ by little more than bfloat16's rounding.
+    return load_pretrained(getattr(transformers, kind), model, dtype="float32").to(pick_device()).eval()
+
+
+@cache
+def _processor(model: str) -> Any:
+    from transformers.models.auto.image_processing_auto import AutoImageProcessor
+
+    return load_pretrained(AutoImageProcessor, model)
+
+
+@cache
+def _tokenizer() -> Any:
+    from transformers import AutoTokenizer
+
+    return load_pretrained(AutoTokenizer, SIGLIP)

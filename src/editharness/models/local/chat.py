@@ -1,0 +1,70 @@
+"""From text and pictures to the tokens and pixels that a model's own template and processor give."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from PIL import Image
+
+from editharness.data import Picture
+from editharness.models.protocol import Part, spellings
+
+
+class Chat:
+    """One user turn at a time. `resolution` is None for a model that cannot see."""
+
+    def __init__(self, processor: Any, resolution: int | None) -> None:
+        self.processor = processor
+        self.tokenizer = processor.tokenizer if resolution else processor
+        self._resolution = resolution
+        markers = [token for token in self.tokenizer.get_added_vocab() if len(token.strip()) > 2]
+        self._markers = re.compile("|".join(map(re.escape, markers)) or "(?!)")
+        self.tokens = lru_cache(4096)(self._tokens)
+        self.answer_tokens = lru_cache(64)(self._answer_tokens)
+
+    def render(self, parts: Sequence[Part]) -> str:
+        """The prompt, with one placeholder for each picture."""
+        merged: list[Part] = []
+        for part in parts:
+            if isinstance(part, str) and merged and isinstance(merged[-1], str):
+                merged[-1] += part
+            else:
+                merged.append(part)
+        content = [
+            {"type": "text", "text": self.escape(part)} if isinstance(part, str) else {"type": "image"}
+            for part in merged
+        ]
+        turn = {"role": "user", "content": content if self._resolution else content[0]["text"]}
+        return str(self.processor.apply_chat_template([turn], add_generation_prompt=True, tokenize=False))
+
+    def escape(self, text: str) -> str:
+        """Break up anything that spells a control token, so that users' text stays text."""
+        return self._markers.sub(lambda marker: f"{marker[0][0]}\N{ZERO WIDTH SPACE}{marker[0][1:]}", text)
+
+    def inputs(self, text: str, pictures: Sequence[Picture] = ()) -> dict[str, Any]:
+        """The model's keyword arguments for a rendered prompt."""
+        bos = self.tokenizer.bos_token
+        options = {"return_tensors": "pt", "add_special_tokens": not (bos and text.startswith(bos))}
+        if pictures:
+            options["images"] = [[self._sized(picture) for picture in pictures]]
+        return dict(self.processor(text=[text], **options))
+
+    def _tokens(self, text: str) -> tuple[int, ...]:
+        return tuple(self.tokenizer.encode(text, add_special_tokens=False))
+
+    def _answer_tokens(self, answer: str) -> list[int]:
+        return sorted({tokens[0] for tokens in map(self.tokens, spellings(answer)) if len(tokens) == 1})
+
+    def _sized(self, picture: Picture) -> Image.Image:
+        image = picture.pixels()
+        assert self._resolution
+        shrink = self._resolution / max(image.size)
+        if shrink >= 1:
+            return image
+        size = max(round(image.width * shrink), 4), max(round(image.height * shrink), 4)
+        return image.resize(size, Image.Resampling.LANCZOS, reducing_gap=3)
+
+
+def pictures_in(parts: Sequence[Part]) -> list[Picture]:
+    return [part for part in parts if isinstance(part, Picture)]

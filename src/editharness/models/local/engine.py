@@ -1,0 +1,163 @@
+"""A loaded transformers model that answers questions and writes replies."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import llguidance.hf
+import torch
+import transformers
+
+from editharness.errors import Failure
+from editharness.models.local.chat import Chat, pictures_in
+from editharness.models.local.decoding import Steering
+from editharness.models.local.hardware import pick_device
+from editharness.models.local.hub import load_pretrained
+from editharness.models.local.prefixes import FAMILIES, SharedPrefixes
+from editharness.models.local.vision import Vision, encoder_outputs
+from editharness.models.protocol import Outcome, Profile, Question, Reply, Request
+from editharness.models.usage import Usage
+
+_SAMPLES_AT_ONCE = 8
+_QUESTIONS_AT_ONCE = 256
+
+
+class Engine:
+    def __init__(self, model: Any, chat: Chat, usage: Usage) -> None:
+        self.model = model
+        self.chat = chat
+        self._usage = usage
+        self._text = model.config.get_text_config()
+        fast = model.config.model_type in FAMILIES and not getattr(self._text, "use_sliding_window", False)
+        self._vision = Vision(model, chat) if fast else None
+        self._prefixes = self._vision and SharedPrefixes(model, chat, self._vision)
+
+    @classmethod
+    def load(cls, name: str, profile: Profile, usage: Usage) -> "Engine":
+        kind = transformers.AutoModelForImageTextToText if profile.sees else transformers.AutoModelForCausalLM
+        processor = load_pretrained(
+            transformers.AutoProcessor if profile.sees else transformers.AutoTokenizer, name
+        )
+        if tile := getattr(getattr(processor, "image_processor", None), "max_image_size", None):
+            # Left alone, SmolVLM enlarges every image and cuts it into as many as 17 tiles.
+            processor.image_processor.size = type(processor.image_processor.size)(
+                longest_edge=profile.resolution
+            )
+            processor.image_processor.do_image_splitting = profile.resolution > tile["longest_edge"]
+        model = load_pretrained(kind, name, dtype=profile.number_type).to(pick_device()).eval()
+        return cls(model, Chat(processor, profile.resolution), usage)
+
+    @torch.inference_mode()
+    def ask(self, questions: Sequence[Question]) -> list[Outcome[list[float]]]:
+        outcomes: list[Outcome[list[float]]] = []
+        for start in range(0, len(questions), _QUESTIONS_AT_ONCE):
+            batch = questions[start : start + _QUESTIONS_AT_ONCE]
+            outcomes += (
+                self._ask_shared(batch, self._prefixes) if self._prefixes else map(self._ask_plain, batch)
+            )
+        return outcomes
+
+    @torch.inference_mode()
+    def generate(self, requests: Sequence[Request[Reply]]) -> list[Outcome[str]]:
+        # Padding changes the rounding, and so sometimes the words. Only samples may vary with their batch.
+        samples = all(request.seed is not None and not pictures_in(request.parts) for request in requests)
+        size = _SAMPLES_AT_ONCE if samples else 1
+        return [
+            text for i in range(0, len(requests), size) for text in self._generate(requests[i : i + size])
+        ]
+
+    def _ask_shared(
+        self, questions: Sequence[Question], prefixes: SharedPrefixes
+    ) -> list[Outcome[list[float]]]:
+        before = prefixes.tokens_run
+        states = prefixes.last_states(questions)
+        self._usage.add(Usage(input_tokens=prefixes.tokens_run - before))
+        outcomes: list[Outcome[list[float]]] = []
+        for question, state in zip(questions, states, strict=True):
+            if isinstance(state, Failure):
+                outcomes.append(state)
+                continue
+            # Only the answers' logits, and in float32: bfloat16 would round them to steps of 0.125.
+            rows = [self.model.lm_head.weight[self.chat.answer_tokens(a)] for a in question.answers]
+            outcomes.append(_probabilities([(row.float() * state.float()).sum(dim=1) for row in rows]))
+        return outcomes
+
+    def _ask_plain(self, question: Question) -> Outcome[list[float]]:
+        parts = (*question.context, question.text)
+        inputs = self.chat.inputs(self.chat.render(parts), pictures_in(parts))
+        if failure := self._too_long(inputs["input_ids"].shape[1]):
+            return failure
+        logits = self.model(**self._placed(inputs), use_cache=False).logits[0, -1].float()
+        self._usage.add(Usage(input_tokens=inputs["input_ids"].shape[1]))
+        return _probabilities([logits[self.chat.answer_tokens(answer)] for answer in question.answers])
+
+    def _generate(self, requests: Sequence[Request[Reply]]) -> list[Outcome[str]]:
+        inputs = self._generation_inputs(requests)
+        length, most = inputs["input_ids"].shape[1], max(request.max_tokens for request in requests)
+        if failure := self._too_long(length + most):
+            return [failure] * len(requests)
+        settings = transformers.GenerationConfig(
+            do_sample=False,
+            repetition_penalty=1.0,
+            max_new_tokens=most,
+            eos_token_id=self._ends,
+            pad_token_id=self._ends[0],
+        )
+        steering = transformers.LogitsProcessorList([Steering(requests, self._vocabulary, self._ends)])
+        rows = self.model.generate(
+            **self._placed(inputs), generation_config=settings, logits_processor=steering
+        )
+        self._usage.add(Usage(input_tokens=int(inputs["attention_mask"].sum())))
+        return [
+            self._text_of(row[length:].tolist(), r.max_tokens) for row, r in zip(rows, requests, strict=True)
+        ]
+
+    def _generation_inputs(self, requests: Sequence[Request[Reply]]) -> dict[str, Any]:
+        prompts = [self.chat.inputs(self.chat.render(r.parts), pictures_in(r.parts)) for r in requests]
+        if len(prompts) > 1:
+            return {
+                name: torch.nn.utils.rnn.pad_sequence(
+                    [p[name][0] for p in prompts], True, padding_side="left"
+                )
+                for name in ("input_ids", "attention_mask")
+            }
+        if not (self._vision and (pictures := pictures_in(requests[0].parts))):
+            return prompts[0]
+        images = self._vision.encode(pictures)
+        inputs = {name: value for name, value in prompts[0].items() if not name.startswith("pixel")}
+        return inputs | {"mm_encoder_outputs": encoder_outputs([images[p.digest] for p in pictures])}
+
+    def _text_of(self, tokens: list[int], most: int) -> Outcome[str]:
+        end = next((index for index, token in enumerate(tokens[:most]) if token in self._ends), None)
+        self._usage.add(Usage(output_tokens=most if end is None else end))
+        if end is None:
+            return Failure(f"the reply was cut off at {most} tokens")
+        text: str = self.chat.tokenizer.decode(tokens[:end], skip_special_tokens=True).strip()
+        return text or Failure("the reply was empty")
+
+    def _too_long(self, tokens: int) -> Failure | None:
+        limit = getattr(self._text, "max_position_embeddings", tokens)
+        return Failure(f"the prompt is longer than {limit} tokens") if tokens > limit else None
+
+    def _placed(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        return dict(transformers.BatchFeature(inputs).to(self.model.device, dtype=self.model.dtype))
+
+    @cached_property
+    def _ends(self) -> list[int]:
+        ends = self.model.generation_config.eos_token_id or []
+        return list(
+            dict.fromkeys([self.chat.tokenizer.eos_token_id, *([ends] if isinstance(ends, int) else ends)])
+        )
+
+    @cached_property
+    def _vocabulary(self) -> llguidance.LLTokenizer:
+        size = max(self._text.vocab_size, len(self.chat.tokenizer))
+        return llguidance.hf.from_tokenizer(self.chat.tokenizer, n_vocab=size, eos_token=self._ends[0])
+
+
+def _probabilities(logits: list[torch.Tensor]) -> Outcome[list[float]]:
+    """From the logits of each answer's spellings."""
+    totals = torch.stack([spelled.logsumexp(dim=0) for spelled in logits]).cpu().double()
+    if not totals.isfinite().all():
+        return Failure("the model gave no finite probability for an answer")
+    return totals.softmax(dim=0).tolist()

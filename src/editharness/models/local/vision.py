@@ -1,0 +1,88 @@
+"""Each image through the vision tower once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import torch
+from cachetools import LRUCache
+from transformers.utils import ModelOutput
+
+from editharness.data import Picture
+from editharness.models.local.chat import Chat
+
+_BYTES_KEPT = 512 * 2**20
+_PIXEL_INPUTS = ("pixel_values", "pixel_attention_mask", "image_grid_thw")
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """One image as the language model takes it."""
+
+    tokens: tuple[int, ...]
+    offsets: torch.Tensor
+    """Each token's position from the first, one row for each of the model's position axes."""
+    features: torch.Tensor
+    deep_features: tuple[torch.Tensor, ...]
+    """Qwen3-VL adds these to its first layers."""
+
+
+class Vision:
+    def __init__(self, model: Any, chat: Chat) -> None:
+        self._model = model
+        self._chat = chat
+        self._kept: LRUCache[str, Encoded] = LRUCache(
+            _BYTES_KEPT, getsizeof=lambda image: image.features.nbytes * (1 + len(image.deep_features))
+        )
+        self.axes = 3 if hasattr(model.model, "get_rope_index") else 1
+        # A CPU gains nothing from a batch, and an image encoded alone is the same to the last bit.
+        self._batch = 1 if model.device.type == "cpu" else 32
+
+    def encode(self, pictures: Sequence[Picture]) -> dict[str, Encoded]:
+        """The pictures by digest."""
+        found = {p.digest: self._kept[p.digest] for p in pictures if p.digest in self._kept}
+        missing = list({p.digest: p for p in pictures if p.digest not in found}.values())
+        for start in range(0, len(missing), self._batch):
+            placeholder = self._chat.processor.image_token
+            prepared = {
+                p.digest: self._chat.inputs(placeholder, [p]) for p in missing[start : start + self._batch]
+            }
+            for _, alike in groupby(prepared, lambda digest: prepared[digest]["pixel_values"].shape[1:]):
+                digests = list(alike)
+                for digest, image in zip(digests, self._run([prepared[d] for d in digests]), strict=True):
+                    found[digest] = self._kept[digest] = image
+        return found
+
+    def _run(self, images: list[dict[str, Any]]) -> list[Encoded]:
+        pixels = {
+            name: torch.cat([image[name].to(self._model.device) for image in images])
+            for name in _PIXEL_INPUTS
+            if name in images[0]
+        }
+        output = self._model.model.get_image_features(**pixels, return_dict=True)
+        return [
+            Encoded(
+                tokens=tuple(image["input_ids"][0].tolist()),
+                offsets=self._offsets(image),
+                features=output.pooler_output[index].clone(),
+                deep_features=tuple(layer[index].clone() for layer in output.get("deepstack_features", ())),
+            )
+            for index, image in enumerate(images)
+        ]
+
+    def _offsets(self, image: dict[str, Any]) -> torch.Tensor:
+        if self.axes == 1:
+            return torch.arange(image["input_ids"].shape[1])[None]
+        positions: torch.Tensor = self._model.model.get_rope_index(
+            image["input_ids"], image["mm_token_type_ids"], image_grid_thw=image["image_grid_thw"]
+        )[0]
+        return positions[:, 0]
+
+
+def encoder_outputs(images: Sequence[Encoded]) -> dict[str, ModelOutput]:
+    """The `mm_encoder_outputs` that a model takes in place of pixels."""
+    if not images:
+        return {}
+    deep = [list(layer) for layer in zip(*(image.deep_features for image in images), strict=True)]
+    return {"image": ModelOutput(pooler_output=[image.features for image in images], deepstack_features=deep)}
