@@ -3,21 +3,24 @@
 import hashlib
 import io
 import os
+import stat
 import threading
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 from cachetools import LRUCache, cached
-from PIL import Image, ImageOps
+from PIL import Image
 
+from editharness.data.decoding import decode, from_array
 from editharness.errors import BadImage
 
 # A path, encoded bytes, a PIL image, or an array or tensor.
 ImageLike: TypeAlias = "Picture | str | os.PathLike[str] | bytes | Image.Image | Any"
 
+MAX_FILE_BYTES = 512 * 2**20
 _DECODED_PIXELS_KEPT = 100_000_000
+# Each kept image counts for at least this, so that a stream of tiny ones cannot fill memory with entries.
+_LEAST_PIXELS_COUNTED = 100_000
 
 
 class Picture:
@@ -25,15 +28,17 @@ class Picture:
 
     def __init__(self, image: ImageLike, name: str | None = None) -> None:
         self._origin: Path | bytes | Image.Image
+        self._digest: str | None = None
+        self.name = name or "an image in memory"
         if isinstance(image, str | os.PathLike):
             self._origin = Path(image)
-        elif isinstance(image, bytes):
-            self._origin = image
+            self.name = name or str(self._origin)
+        elif isinstance(image, bytes | bytearray | memoryview):
+            self._origin = bytes(image)
         elif isinstance(image, Image.Image):
-            self._origin = _to_rgb(image)
+            self._origin = decode(image, self.name)
         else:
-            self._origin = _from_array(image)
-        self.name = name or (str(self._origin) if self.path else "an image in memory")
+            self._origin = from_array(image, self.name)
 
     @classmethod
     def of(cls, image: ImageLike) -> "Picture":
@@ -46,51 +51,51 @@ class Picture:
     def path(self) -> Path | None:
         return self._origin if isinstance(self._origin, Path) else None
 
-    @cached_property
+    @property
     def digest(self) -> str:
         """A hash of the content: of the encoded bytes when there are any, so that it needs no decoding."""
-        if isinstance(self._origin, Image.Image):
-            return hashlib.sha256(repr(self._origin.size).encode() + self._origin.tobytes()).hexdigest()
-        return hashlib.sha256(self._encoded()).hexdigest()
+        # Not a cached_property, which before Python 3.12 lets only one thread hash at a time.
+        if self._digest is None:
+            image = self._origin
+            content = b"%r" % (image.size,) + image.tobytes() if isinstance(image, Image.Image) else None
+            self._digest = hashlib.sha256(content or self.encoded()).hexdigest()
+        return self._digest
+
+    @property
+    def identity(self) -> str:
+        """The digest, or the name of an image that cannot be read."""
+        try:
+            return self.digest
+        except BadImage:
+            return self.name
 
     def pixels(self) -> Image.Image:
         """The upright 8-bit RGB image. It is shared between callers: copy it before drawing on it."""
         return self._origin if isinstance(self._origin, Image.Image) else self._decoded()
 
+    def encoded(self) -> bytes:
+        """The file's own bytes, unchecked; for an image that never was a file, a PNG."""
+        if isinstance(self._origin, Image.Image):
+            self._origin.save(file := io.BytesIO(), "PNG")
+            return file.getvalue()
+        return self._origin if isinstance(self._origin, bytes) else self._read(self._origin)
+
     @cached(
-        LRUCache(_DECODED_PIXELS_KEPT, getsizeof=lambda image: image.width * image.height),
+        LRUCache(_DECODED_PIXELS_KEPT, lambda image: max(image.width * image.height, _LEAST_PIXELS_COUNTED)),
         key=lambda self: self.digest,
         lock=threading.Lock(),
     )
     def _decoded(self) -> Image.Image:
+        return decode(self.encoded(), self.name)
+
+    def _read(self, path: Path) -> bytes:
         try:
-            return _to_rgb(Image.open(io.BytesIO(self._encoded())))
-        except Image.UnidentifiedImageError as error:
-            raise BadImage(f"{self.name} is not an image") from error
-        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-            raise BadImage(f"{self.name} is a broken image: {error}") from error
-
-    def _encoded(self) -> bytes:
-        if isinstance(self._origin, bytes):
-            return self._origin
-        assert isinstance(self._origin, Path)
-        try:
-            return self._origin.read_bytes()
-        except OSError as error:
-            raise BadImage(f"cannot read the image {self.name}: {error.strerror}") from error
-
-
-def _to_rgb(image: Image.Image) -> Image.Image:
-    return ImageOps.exif_transpose(image).convert("RGB")
-
-
-def _from_array(array: Any) -> Image.Image:
-    if hasattr(array, "detach"):
-        array = array.detach().cpu()
-        array = (array.float() if array.is_floating_point() else array).numpy()
-    array = np.asarray(array)
-    if array.ndim == 3 and array.shape[0] in (1, 3, 4) and array.shape[2] not in (1, 3, 4):
-        array = array.transpose(1, 2, 0)
-    if array.dtype.kind == "f":
-        array = (array.clip(0, 1) * 255).round().astype(np.uint8)
-    return _to_rgb(Image.fromarray(array.squeeze()))
+            status = path.stat()
+            if not stat.S_ISREG(status.st_mode):
+                raise BadImage(f"the image {self.name} is not a file")
+            if status.st_size > MAX_FILE_BYTES:
+                raise BadImage(f"the image {self.name} is larger than {MAX_FILE_BYTES >> 20} MiB")
+            return path.read_bytes()
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise BadImage(f"cannot read the image {self.name}: {cause}") from error

@@ -31,7 +31,7 @@ class _Row(BaseModel):
     reason: str = ""
 
 
-def stream_tasks(data: str | os.PathLike[str]) -> Iterator[Task | BadRow]:
+def stream_tasks(data: str | os.PathLike[str], columns: list[str] | None = None) -> Iterator[Task | BadRow]:
     """Each row in order: a `Demo` when it has scores, and a `BadRow` when it is wrong."""
     path = Path(data)
     try:
@@ -44,7 +44,7 @@ def stream_tasks(data: str | os.PathLike[str]) -> Iterator[Task | BadRow]:
                 yield _parse(line, path, number)
 
 
-def read_tasks(data: str | os.PathLike[str]) -> list[Task]:
+def read_tasks(data: str | os.PathLike[str], columns: list[str] | None = None) -> list[Task]:
     """Every task of a file, or an error that names the wrong rows."""
     rows = list(stream_tasks(data))
     if causes := [row.cause for row in rows if isinstance(row, BadRow)]:
@@ -54,7 +54,7 @@ def read_tasks(data: str | os.PathLike[str]) -> list[Task]:
     return [row for row in rows if isinstance(row, Task)]
 
 
-def read_demos(data: str | os.PathLike[str]) -> list[Demo]:
+def read_demos(data: str | os.PathLike[str], columns: list[str] | None = None) -> list[Demo]:
     """Every demo of a file, or an error that names the wrong rows and those without scores."""
     tasks = read_tasks(data)
     if causes := [f"{task.label}: it has no scores" for task in tasks if not isinstance(task, Demo)]:

@@ -36,6 +36,8 @@ class Task:
     """Where it was read from, for messages: `demos.jsonl, row 3`."""
     columns: Mapping[str, Any] = field(default_factory=dict)
     """The row's other columns."""
+    editors: tuple[str, ...] = ()
+    """Who made each candidate, when that is known. It never reaches a judge."""
 
     def __post_init__(self) -> None:
         if not self.instruction.strip():
@@ -46,6 +48,8 @@ class Task:
             raise BadInput(f"a task takes 1 to {MAX_SOURCES} sources, not {len(self.sources)}")
         if not 1 <= len(self.candidates) <= MAX_CANDIDATES:
             raise BadInput(f"a task takes 1 to {MAX_CANDIDATES} candidates, not {len(self.candidates)}")
+        if len(self.editors) not in (0, len(self.candidates)):
+            raise BadInput(f"there are {len(self.editors)} editors for {len(self.candidates)} candidates")
 
     @classmethod
     def of(
@@ -56,7 +60,8 @@ class Task:
         **fields: Any,
     ) -> Self:
         """Build one from images in any form."""
-        if isinstance(candidates, str | bytes) or not isinstance(candidates, Iterable):
+        one_image = isinstance(candidates, str | bytes) or getattr(candidates, "ndim", None) in (2, 3)
+        if one_image or not isinstance(candidates, Iterable):
             raise BadInput("candidates must be a list of images, even when there is one")
         sources = source if isinstance(source, list | tuple) else [source]
         return cls(
@@ -83,6 +88,8 @@ class Demo(Task):
     scores: Sequence[float]
     reason: str = ""
     """Why the person chose as they did. The orchestrator reads it."""
+    votes: Sequence[Sequence[float | None]] = ()
+    """When `scores` combines several raters, each one's scores; None for a candidate that they skipped."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -122,10 +129,10 @@ def source_groups(tasks: Sequence[Task]) -> list[int]:
             key = parent[key]
         return key
 
-    sources = {_identity(source) for task in tasks for source in task.sources}
+    sources = {source.identity for task in tasks for source in task.sources}
     for index, task in enumerate(tasks):
         links: list[object] = [
-            key for key in map(_identity, task.sources + task.candidates) if key in sources
+            picture.identity for picture in task.sources + task.candidates if picture.identity in sources
         ]
         if task.group is not None:
             links.append(("group", task.group))
@@ -133,10 +140,3 @@ def source_groups(tasks: Sequence[Task]) -> list[int]:
             parent[root(link)] = root(index)
     numbers: dict[object, int] = {}
     return [numbers.setdefault(root(index), len(numbers)) for index in range(len(tasks))]
-
-
-def _identity(picture: Picture) -> str:
-    try:
-        return picture.digest
-    except BadImage:
-        return picture.name
