@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageChops, ImageFilter
+from PIL import Image, ImageChops
 from scipy import ndimage
 
 from editharness.data import Picture
@@ -102,7 +102,7 @@ def _tone_differs(before: Image.Image, after: Image.Image) -> bool:
     """Compression errs both ways. An edit of colour or tone follows the colours, or covers a wide area."""
     old, new = (np.asarray(image.reduce(16), np.float32) for image in (before, after))
     # Compression bleaches thin lines of pure colour, so blocks that hold them prove nothing.
-    fine_colour = ImageChops.difference(before, before.filter(ImageFilter.BoxBlur(1))).reduce(16)
+    fine_colour = ImageChops.difference(before, before.reduce(2).resize(before.size)).reduce(16)
     difference = (new - old) * (np.asarray(fine_colour)[..., 1:].max(axis=2, keepdims=True) < 3)
     colours, change = old.reshape(-1, 3), difference.reshape(-1, 3)
     terms = np.column_stack([colours, np.ones(len(colours))])
