@@ -1,11 +1,15 @@
 """From a name such as `local:HuggingFaceTB/SmolVLM-500M-Instruct` to a model."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from editharness.errors import BadInput
+from editharness.errors import BadInput, needs_extra
 from editharness.models.cache import Cache, CacheLike
 from editharness.models.protocol import Model
 from editharness.models.usage import Budget
+
+if TYPE_CHECKING:
+    from editharness.models.remote.adapter import Adapter
 
 EMBEDDED_JUDGE = "local:HuggingFaceTB/SmolVLM-500M-Instruct"
 EMBEDDED_ORCHESTRATOR = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -22,6 +26,27 @@ def open_model(
         from editharness.models.local import LocalModel
 
         return LocalModel(model)
+    if provider in ("openai", "anthropic", "google") and model:
+        with needs_extra(provider):
+            adapter = _adapter(provider)
+            from editharness.models.remote.model import RemoteModel
+
+        return RemoteModel(adapter, name, urls, Cache.of(cache), budget)
     raise BadInput(
         f"unknown model {name!r}: write local:HUB_ID_OR_FOLDER, openai:NAME, anthropic:NAME or google:NAME"
     )
+
+
+def _adapter(provider: str) -> "type[Adapter]":
+    """Imports only the SDK that is needed."""
+    if provider == "openai":
+        from editharness.models.remote.openai import OpenAI
+
+        return OpenAI
+    if provider == "anthropic":
+        from editharness.models.remote.anthropic import Anthropic
+
+        return Anthropic
+    from editharness.models.remote.google import chosen
+
+    return chosen()

@@ -1,0 +1,63 @@
+"""What the core asks of a provider's SDK."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import httpx2
+from pydantic import BaseModel, NonNegativeInt
+
+from editharness.models.protocol import Reply
+from editharness.models.remote.addresses import Address, Home
+
+REFUSED = "the model refused"
+FILTERED = "the provider's content filter blocked the reply"
+CUT_OFF = "the reply was cut off at its token limit"
+
+
+@dataclass(frozen=True)
+class Call:
+    """One user turn. A parameter that is None is not sent."""
+
+    parts: tuple[str | bytes, ...]
+    """Text, and JPEG files in base 64."""
+    max_tokens: int
+    schema: type[Reply] | None = None
+    temperature: float | None = None
+    seed: int | None = None
+    logprobs: bool = False
+    session: str | None = None
+    """Names the source image, for a router that keeps a session on one worker."""
+
+
+class Completion(BaseModel):
+    """What came back, in one shape for every provider."""
+
+    text: str
+    problem: str | None = None
+    """Why the text is not a whole answer."""
+    logprobs: list[tuple[str, float]] = []
+    """The likeliest first tokens."""
+    thought: bool = False
+    """Whether the model reasoned before it answered."""
+    model: str = ""
+    input_tokens: NonNegativeInt = 0
+    cached_tokens: NonNegativeInt = 0
+    """The part of the input that the provider bills at its cache rate."""
+    output_tokens: NonNegativeInt = 0
+
+
+class Adapter(ABC):
+    """One model at one address. It sends each call once: retries belong to the pool."""
+
+    home: ClassVar[Home]
+    options: ClassVar[frozenset[str]]
+    """Which of `temperature`, `seed` and `logprobs` the API has. A model may still reject them."""
+
+    @abstractmethod
+    def __init__(self, model: str, address: Address, http: httpx2.Client, *, hosted: bool) -> None:
+        """`hosted` is false for a server that the user runs."""
+
+    @abstractmethod
+    def send(self, call: Call) -> Completion:
+        """Raises `HttpError` for an error status, and the HTTP client's own error for no response."""

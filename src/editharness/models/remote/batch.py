@@ -1,0 +1,61 @@
+"""Many requests at once, on threads that never keep the process alive."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from editharness.errors import EditHarnessError, Failure
+from editharness.models.protocol import Outcome
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+class Batch:
+    """The requests of one call. After a wrong key, a spent budget or Ctrl-C, no more of them are sent."""
+
+    def __init__(self) -> None:
+        self._stop: EditHarnessError | None = None
+
+    def check(self) -> None:
+        if self._stop:
+            raise self._stop
+
+    def outcome(self, work: Callable[[T], U], item: T) -> Outcome[U]:
+        try:
+            self.check()
+            return work(item)
+        except EditHarnessError as error:
+            if not isinstance(error, Failure):
+                self._stop = error
+            return error
+
+    def each(self, work: Callable[[T], None], items: Iterable[T], width: int) -> None:
+        """Do `work` on every item, `width` at a time. An executor would wait for the network at exit."""
+        waiting = deque(items)
+        crashes: list[Exception] = []
+
+        def drain() -> None:
+            while not crashes:
+                try:
+                    item = waiting.popleft()
+                except IndexError:
+                    return
+                try:
+                    work(item)
+                except Exception as error:
+                    crashes.append(error)
+
+        helpers = [threading.Thread(target=drain, daemon=True) for _ in range(min(width, len(waiting)) - 1)]
+        try:
+            for thread in helpers:
+                thread.start()
+            drain()
+            for thread in helpers:
+                thread.join()
+        except KeyboardInterrupt:
+            self._stop = EditHarnessError("interrupted")
+            raise
+        if crashes:
+            raise crashes[0]

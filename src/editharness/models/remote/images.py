@@ -1,0 +1,29 @@
+"""An image as it is sent: of bounded size, and encoded once for all the requests that show it."""
+
+import base64
+import io
+import threading
+
+from cachetools import LRUCache, cached
+from PIL import Image
+
+from editharness.data import Picture
+
+_BYTES_KEPT = 64_000_000
+
+
+@cached(
+    LRUCache(_BYTES_KEPT, getsizeof=len),
+    key=lambda picture, side: (picture.digest, side),
+    condition=threading.Condition(),
+)
+def encode(picture: Picture, side: int) -> bytes:
+    """A JPEG in base 64, with no side longer than `side`."""
+    image = picture.pixels()
+    if max(image.size) > side:
+        width, height = (max(round(length * side / max(image.size)), 1) for length in image.size)
+        image = image.resize((width, height), Image.Resampling.LANCZOS)
+    file = io.BytesIO()
+    # The judge looks for artifacts, so add as few as possible: high quality, and colour at full resolution.
+    image.save(file, "JPEG", quality=95, subsampling=0, comment=b"")
+    return base64.b64encode(file.getvalue())

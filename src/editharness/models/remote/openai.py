@@ -1,0 +1,100 @@
+"""Chat Completions: OpenAI, and servers such as vLLM, SGLang, llama-server and Ollama."""
+
+import json
+from typing import Any
+
+import httpx2
+import openai
+
+from editharness.models.remote.adapter import CUT_OFF, FILTERED, REFUSED, Adapter, Call, Completion
+from editharness.models.remote.addresses import Address, Home
+from editharness.models.remote.faults import HttpError
+from editharness.models.remote.schemas import adapt
+
+_HOSTED_BOUNDS = frozenset(
+    {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minItems", "maxItems"}
+)
+_PROBLEMS = {"length": CUT_OFF, "content_filter": FILTERED, "abort": "the server abandoned the reply"}
+_TOP_LOGPROBS = 20
+
+
+class OpenAI(Adapter):
+    home = Home("https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",))
+    options = frozenset({"temperature", "seed", "logprobs"})
+
+    def __init__(self, model: str, address: Address, http: httpx2.Client, *, hosted: bool) -> None:
+        self._model = model
+        self._hosted = hosted
+        self._client = openai.OpenAI(
+            base_url=address.url,
+            api_key=address.credential(),
+            admin_api_key="",
+            http_client=http,
+            max_retries=0,
+        )
+
+    def send(self, call: Call) -> Completion:
+        headers = {"X-Session-ID": call.session} if call.session and not self._hosted else {}
+        try:
+            # The typed method walks every request and builds an object for each token: most of the CPU time.
+            reply = self._client.post(
+                "/chat/completions", cast_to=bytes, body=self._body(call), options={"headers": headers}
+            )
+        except openai.APIStatusError as error:
+            raise HttpError(error.status_code, error.body, error.response.headers) from None
+        except openai.APIConnectionError as error:
+            raise error.__cause__ or error from None
+        return _read(json.loads(reply))
+
+    def _body(self, call: Call) -> dict[str, Any]:
+        body = {
+            "model": self._model,
+            "messages": [{"role": "user", "content": _content(call.parts)}],
+            # OpenAI's reasoning models reject the older name, and Ollama ignores the newer one.
+            "max_completion_tokens" if self._hosted else "max_tokens": call.max_tokens,
+            "temperature": call.temperature,
+            "seed": call.seed,
+        }
+        if call.logprobs:
+            body |= {"logprobs": True, "top_logprobs": _TOP_LOGPROBS}
+        if call.schema:
+            schema = adapt(call.schema, _HOSTED_BOUNDS if self._hosted else None)
+            bound = {"name": "reply", "strict": True, "schema": schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": bound}
+        return {name: value for name, value in body.items() if value is not None}
+
+
+def _content(parts: tuple[str | bytes, ...]) -> str | list[dict[str, Any]]:
+    # The chat template of a text-only model may not take a list.
+    if len(parts) == 1 and isinstance(parts[0], str):
+        return parts[0]
+    return [
+        {"type": "text", "text": part}
+        if isinstance(part, str)
+        else {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{part.decode()}"}}
+        for part in parts
+    ]
+
+
+def _read(reply: dict[str, Any]) -> Completion:
+    choice, usage = reply["choices"][0], reply.get("usage") or {}
+    message = choice["message"]
+    # A server without a reasoning parser leaves the reasoning in the text.
+    reasoning, _, text = (message.get("content") or "").rpartition("</think>")
+    tokens = (choice.get("logprobs") or {}).get("content") or [{}]
+    return Completion(
+        text=text,
+        problem=REFUSED if message.get("refusal") else _PROBLEMS.get(choice.get("finish_reason")),
+        logprobs=[
+            (top["token"], top["logprob"])
+            for top in tokens[0].get("top_logprobs") or []
+            if top["logprob"] is not None
+        ],
+        thought=any(
+            [reasoning, message.get("reasoning"), message.get("reasoning_content"), "<think>" in text]
+        ),
+        model=reply.get("model") or "",
+        input_tokens=usage.get("prompt_tokens") or 0,
+        cached_tokens=(usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
+        output_tokens=usage.get("completion_tokens") or 0,
+    )
