@@ -32,14 +32,14 @@ class Instruments:
     """The instruments of one harness, each made when first named."""
 
     def __init__(self, cache: Cache) -> None:
-        self._cache = cache
+        self.cache = cache
         self._made: dict[str, Instrument[Any]] = {}
 
     def __getitem__(self, name: str) -> Instrument[Any]:
         if name not in self._made:
             if name not in _entry_points():
                 raise BadInput(f"no instrument is named {name!r}; installed: {', '.join(instrument_names())}")
-            self._made.setdefault(name, _entry_points()[name].load()(self._cache))
+            self._made.setdefault(name, _entry_points()[name].load()(self.cache))
         return self._made[name]
 
     def check(self, name: str, parameters: Mapping[str, Any]) -> Parameters:

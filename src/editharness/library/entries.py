@@ -138,6 +138,13 @@ class Tool(_Entry):
         return cls(body=markdown.document(markdown.paragraph(purpose), sections), **fields)
 
     @cached_property
+    def procedure(self) -> str:
+        """What the judge reads: all but the sections that the harness acts on."""
+        if self.runs == "inline":
+            return self.body
+        return markdown.split_section(markdown.split_section(self.body, "Outputs")[1], "Parameters")[1]
+
+    @cached_property
     def outputs(self) -> tuple[Output, ...]:
         """The schema of a query tool's reply. Other tools' outputs are prose, or the instrument's own."""
         section = markdown.split_section(self.body, "Outputs")[0] if self.runs == "query" else ""
@@ -145,8 +152,8 @@ class Tool(_Entry):
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
-        """The instrument's parameters."""
-        section = markdown.split_section(self.body, "Parameters")[0] if self.instrument else ""
+        """An instrument's parameters, or what a query is shown."""
+        section = markdown.split_section(self.body, "Parameters")[0] if self.runs != "inline" else ""
         try:
             parameters = json.loads(markdown.unfenced(section).strip() or "{}")
         except (ValueError, RecursionError) as error:

@@ -33,6 +33,9 @@ class FittedWith(_Value):
     resolution: int | None
     reading: str
 
+    def __str__(self) -> str:
+        return f"{self.judge} ({self.resolution} pixels, answers read as {self.reading})"
+
 
 class Weighing(_Value):
     """What was fitted on the demos."""
@@ -42,8 +45,8 @@ class Weighing(_Value):
     """The sum of weighted findings that scores 3."""
     scale: float = Field(2.0, gt=0)
     """How far the sum must rise from the anchor for a score of 3.9."""
-    margin: float = Field(0.02, ge=0)
-    """Scores closer than this tie."""
+    margin: float = Field(0.0001, ge=0)
+    """Scores this close or closer tie."""
     weights: dict[str, dict[str, Weight]] = {}
     """By entry, then by finding."""
 

@@ -1,0 +1,58 @@
+"""From one candidate's findings to its score."""
+
+from collections.abc import Mapping, Sequence
+
+from scipy.special import expit
+
+from editharness.judging.base import BASE, DONE, FLOORS, KEPT
+from editharness.judging.judgement import Finding
+from editharness.judging.terms import Key, Term
+from editharness.judging.verdicts import VERDICT
+from editharness.library import Library
+
+# The judge is sure that a requirement failed when its yes is less likely than this.
+_SURE_FAILURE = 0.02
+# The share of the scale that is left to a candidate that fails a requirement: it scores at most 1.8.
+_LEFT_AFTER_FAILURE = 0.2
+
+
+def weigh(
+    library: Library, terms: Mapping[Key, Term], findings: Sequence[Finding]
+) -> tuple[float, list[Finding]]:
+    """The score, and the findings with their effects on it."""
+    if is_bare_verdict(library):
+        [verdict] = (finding for finding in findings if finding.entry == VERDICT)
+        return verdict.value, [verdict.model_copy(update={"effect": verdict.value - 3})]
+
+    def score(total: float) -> float:
+        return 1 + 4 * float(expit((total - library.weighing.anchor) / library.weighing.scale))
+
+    weighed = [terms.get((finding.entry, finding.name)) for finding in findings]
+    shares = [t.weight * t.standard(f.value) if t else 0.0 for t, f in zip(weighed, findings, strict=True)]
+    total = sum(shares)
+    result = score(total)
+    points_each = (result - score(0)) / total if total else 0.0
+    effects = [share * points_each for share in shares]
+    for index, finding in enumerate(findings):
+        lowered = 1 + (result - 1) * ceiling(finding)
+        effects[index] += lowered - result
+        result = lowered
+    return result, [f.model_copy(update={"effect": float(e)}) for f, e in zip(findings, effects, strict=True)]
+
+
+def ceiling(finding: Finding) -> float:
+    """The share of the scale that a finding leaves open. No weight, fitted or stated, can buy it back."""
+    if finding.entry != BASE:
+        return 1.0
+    if finding.name in FLOORS:
+        return 0.0
+    if finding.name in (DONE, KEPT):
+        failed = max(0.0, 1 - finding.value / _SURE_FAILURE)
+    else:
+        failed = finding.value if finding.name == "unrelated" else 0.0
+    return 1 - failed * (1 - _LEFT_AFTER_FAILURE)
+
+
+def is_bare_verdict(library: Library) -> bool:
+    """As in the paper: with no base and no weights, the judge's verdict is the score."""
+    return library.mode != "direct" and not library.base and not library.weighing.weights
