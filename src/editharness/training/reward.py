@@ -1,7 +1,6 @@
 """A harness as a reward: a client of the reward server, and the callable that flow_grpo expects."""
 
 import base64
-import io
 import os
 import random
 import time
@@ -146,15 +145,10 @@ class _Upload:
 
     def _encode(self, picture: Picture) -> str:
         try:
-            pixels = picture.pixels()
+            return base64.b64encode(picture.encoded()).decode()
         except BadImage as error:
             self._unread.append(str(error))
             return ""
-        if picture.path:
-            return base64.b64encode(picture.path.read_bytes()).decode()
-        # Lossless, so that the server scores the very pixels that a harness in process would.
-        pixels.copy().save(encoded := io.BytesIO(), "PNG", compress_level=1)
-        return base64.b64encode(encoded.getvalue()).decode()
 
 
 def _describe(response: httpx2.Response) -> str:
@@ -162,33 +156,41 @@ def _describe(response: httpx2.Response) -> str:
 
 
 class Groups:
-    """A trainer's flat list of edits, as one task for each instruction and source."""
+    """A trainer's flat list of edits, as one task for each instruction and source.
 
-    def __init__(self, edits: Iterable[Edit]) -> None:
-        members: dict[tuple[str, ...], list[Edit]] = {}
-        numbers: dict[tuple[str, ...], int] = {}
-        self._places: list[tuple[int, int]] = []
-        for edit in edits:
-            key = (edit.instruction, *map(_content, edit.sources))
-            group = members.setdefault(key, [])
-            self._places.append((numbers.setdefault(key, len(numbers)), len(group)))
-            group.append(edit)
-        self.tasks = [
-            Task.of(group[0].instruction, group[0].sources, [edit.candidate for edit in group])
-            for group in members.values()
-        ]
+    A `Failure` in the list stands for an edit that could not be read, and keeps its place.
+    """
+
+    def __init__(self, edits: Iterable[Edit | Failure]) -> None:
+        self._edits = list(edits)
+        groups: dict[tuple[str, ...], dict[int, Edit]] = {}
+        for place, edit in enumerate(self._edits):
+            if isinstance(edit, Edit):
+                key = (edit.instruction, *(source.identity for source in edit.sources))
+                groups.setdefault(key, {})[place] = edit
+        self._places = [list(group) for group in groups.values()]
+        self.tasks = [_task_of(*group.values()) for group in groups.values()]
 
     def rewards(self, judgements: Sequence[Judgement]) -> list[float | Failure]:
         """From the judgements of `tasks`: each edit's score or why it has none, in the edits' order."""
-        pairs = ((judgements[task].scores[place], judgements[task].error) for task, place in self._places)
-        return [Failure(cause) if score is None else score for score, cause in pairs]
+        found = {
+            place: Failure(judgement.error) if score is None else score
+            for places, judgement in zip(self._places, judgements, strict=True)
+            for place, score in zip(places, judgement.scores, strict=True)
+        }
+        return [edit if isinstance(edit, Failure) else found[i] for i, edit in enumerate(self._edits)]
 
 
-def _content(picture: Picture) -> str:
+def _task_of(*edits: Edit) -> Task:
+    return Task.of(edits[0].instruction, edits[0].sources, [edit.candidate for edit in edits])
+
+
+def edit_of(instruction: str, source: "ImageLike | Sequence[ImageLike]", image: ImageLike) -> Edit | Failure:
+    """One sample, or what is wrong with it."""
     try:
-        return picture.digest
-    except BadImage:
-        return picture.name
+        return Task.of(instruction, source, [image]).edits[0]
+    except BadInput as error:
+        return Failure(str(error))
 
 
 @dataclass(frozen=True)
@@ -216,8 +218,7 @@ class FlowGRPOReward:
             raise BadInput(
                 f"there are {len(images)} images, {len(prompts)} prompts and {len(ref_images)} ref_images"
             )
-        samples = zip(prompts, ref_images, images, strict=True)
-        groups = Groups(Task.of(prompt, source, [image]).edits[0] for prompt, source, image in samples)
+        groups = Groups(map(edit_of, prompts, ref_images, images))
         rewards = groups.rewards(self.scorer.score_batch(groups.tasks))
         for index, reward in enumerate(rewards):
             if isinstance(reward, Failure) and self.unscored != "nan":
