@@ -3,13 +3,11 @@
 import math
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
-from PIL import Image
-
-from editharness.data import Picture
 from editharness.errors import BadInput, Failure, Outage
-from editharness.models.protocol import YES_NO, Reply, spellings
+from editharness.models.probes import QUESTION, SHORT_REPLY, Password, holds_password, snow
+from editharness.models.protocol import YES_NO, spellings
 from editharness.models.remote.adapter import Call, Completion
 from editharness.models.remote.faults import Rejected
 from editharness.models.remote.images import encode
@@ -17,7 +15,7 @@ from editharness.models.remote.images import encode
 # Reasoning counts against a reply's token limit, which was set for the answer alone.
 THINKING_TOKENS = 8192
 
-_QUESTION = "Is snow white? Answer Yes or No."
+_LONG_REPLY = THINKING_TOKENS + 4096
 _LEAST_IMAGE_TOKENS = 16
 _LEAST_ANSWER_MASS = 0.05
 
@@ -34,23 +32,15 @@ class Abilities:
     """The server's own name for the model, which often carries a date or a file name."""
 
 
-class Password(Reply):
-    """No prompt mentions it, so only a model that is bound by the schema can write it."""
-
-    word: Literal["quince"]
-
-
 def discover(send: Callable[[Call], Completion], options: Set[str], *, hosted: bool) -> Abilities:
     """Send one plain call, then the same call with each feature in turn."""
-    call = Call((_QUESTION,), THINKING_TOKENS if hosted else 24)
+    call = Call((QUESTION,), SHORT_REPLY)
     try:
         plain = send(call)
     except Outage:
         raise
     except Failure as error:
         raise BadInput(str(error)) from None
-    if plain.thought:
-        call = replace(call, max_tokens=THINKING_TOKENS)
 
     def accepted(**feature: Any) -> Completion | None:
         try:
@@ -58,7 +48,10 @@ def discover(send: Callable[[Call], Completion], options: Set[str], *, hosted: b
         except Rejected:
             return None
 
-    shown = accepted(parts=(encode(Picture(Image.new("RGB", (224, 224), "white")), 224), _QUESTION))
+    # A hosted model may decide afresh for each request whether to reason.
+    thinks = (hosted or plain.thought) and accepted(max_tokens=_LONG_REPLY) is not None
+    call = replace(call, max_tokens=_LONG_REPLY if thinks else SHORT_REPLY)
+    shown = accepted(parts=(encode(snow(), 224), QUESTION))
     bound = accepted(schema=Password)
     first = accepted(logprobs=True, max_tokens=1) if "logprobs" in options and not hosted else None
     return Abilities(
@@ -67,11 +60,10 @@ def discover(send: Callable[[Call], Completion], options: Set[str], *, hosted: b
         and (not plain.input_tokens or shown.input_tokens >= plain.input_tokens + _LEAST_IMAGE_TOKENS),
         # A model that opens with its reasoning has log-probabilities, but not of the answer.
         logprobs=first is not None and sum(masses(first, YES_NO)) >= _LEAST_ANSWER_MASS,
-        schemas=bound is not None and "quince" in bound.text,
+        schemas=bound is not None and holds_password(bound.text),
         temperature="temperature" in options and accepted(temperature=0) is not None,
         seed="seed" in options and accepted(seed=1) is not None,
-        # A hosted model may decide afresh for each request whether to reason.
-        thinks=hosted or plain.thought,
+        thinks=thinks,
         revision=plain.model,
     )
 

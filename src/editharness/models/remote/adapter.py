@@ -53,6 +53,8 @@ class Adapter(ABC):
     home: ClassVar[Home]
     options: ClassVar[frozenset[str]]
     """Which of `temperature`, `seed` and `logprobs` the API has. A model may still reject them."""
+    always_hosted: ClassVar[bool] = True
+    """False for a format that is also spoken by servers that users run themselves."""
 
     @abstractmethod
     def __init__(self, model: str, address: Address, http: httpx2.Client, *, hosted: bool) -> None:

@@ -7,7 +7,7 @@ import httpx2
 from editharness.errors import Failure
 from editharness.models.remote.adapter import Adapter, Call, Completion
 from editharness.models.remote.addresses import Address
-from editharness.models.remote.faults import HttpError, Transient, Unreachable, diagnose
+from editharness.models.remote.faults import HttpError, Silent, Transient, Unreachable, diagnose
 from editharness.models.remote.limits import Limits
 
 _SECONDS_TO_CONNECT = 10
@@ -34,7 +34,7 @@ class Connection:
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
             fault = Unreachable(f"no connection: {error}")
         except httpx2.TimeoutException:
-            fault = Transient(f"timed out after {self._limits.timeout:g} s")
+            fault = Silent(f"timed out after {self._limits.timeout:g} s")
         except httpx2.RequestError as error:
             fault = Transient(f"the connection broke: {self._address.redact(str(error))}")
         except (ValueError, LookupError, TypeError, AttributeError) as error:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from editharness.models.remote.faults import Throttled, Transient, Unreachable
+from editharness.models.remote.faults import Silent, Throttled, Transient, Unreachable
 from editharness.models.remote.limits import Limits
 
 LONGEST_WAIT = 120
@@ -25,6 +25,7 @@ class Endpoint:
         self._limits = limits
         self._changed = threading.Condition()
         self._halved_at: float | None = None
+        self._timed_out_at = 0.0
         self._quiet_until = 0.0
         self._left_out_until = 0.0
         self._faults = 0
@@ -47,10 +48,7 @@ class Endpoint:
     @contextmanager
     def slot(self) -> Iterator[None]:
         """Around one try: waits for room, and learns from how the try ends."""
-        with self._changed:
-            while (quiet := self._quiet_until - time.monotonic()) > 0 or self.in_flight >= int(self.window):
-                self._changed.wait(quiet if quiet > 0 else None)
-            self.in_flight += 1
+        self._enter()
         started = time.monotonic()
         try:
             yield
@@ -68,8 +66,16 @@ class Endpoint:
         """A request has used its last try here."""
         with self._changed:
             if self._faults:
-                self._lost += _LOST_UNTIL_DEAD if isinstance(fault, Unreachable) else 1
-                self._leave_out(self._limits.rest)
+                self._lose(_LOST_UNTIL_DEAD if isinstance(fault, Unreachable) else 1)
+
+    def _enter(self) -> None:
+        with self._changed:
+            on_trial = self.dead
+            while (quiet := self._quiet_until - time.monotonic()) > 0 or self.in_flight >= int(self.window):
+                self._changed.wait(quiet if quiet > 0 else None)
+                if self.dead and not on_trial:
+                    raise Transient(self.last_fault, wait=0)
+            self.in_flight += 1
 
     def _answered(self) -> None:
         with self._changed:
@@ -86,7 +92,7 @@ class Endpoint:
             self._faults += 1
             if fault.wait and fault.wait > LONGEST_WAIT:
                 self.last_fault += f"; it asks for a pause of {fault.wait:.0f} s"
-                self._lost = _LOST_UNTIL_DEAD
+                self._lose(_LOST_UNTIL_DEAD)
                 self._leave_out(fault.wait)
             elif fault.wait:
                 self._quiet_until = max(self._quiet_until, time.monotonic() + fault.wait)
@@ -94,8 +100,17 @@ class Endpoint:
                 # The requests that were already in flight report the same overload.
                 if self._halved_at is None or started > self._halved_at:
                     self.window, self._halved_at = max(self.window / 2, 1), time.monotonic()
+            elif isinstance(fault, Silent) and started > self._timed_out_at:
+                # A queue behind a hung server would take hours to use up each request's own tries.
+                self._timed_out_at = time.monotonic()
+                self._lose(1)
             elif isinstance(fault, Unreachable) or self._faults > 1:
                 self._leave_out(self._limits.rest)
+
+    def _lose(self, count: int) -> None:
+        self._lost += count
+        self._leave_out(self._limits.rest)
+        self._changed.notify_all()
 
     def _leave_out(self, seconds: float) -> None:
         self._left_out_until = max(self._left_out_until, time.monotonic() + seconds)

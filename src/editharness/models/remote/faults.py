@@ -13,6 +13,7 @@ from editharness.models.remote.addresses import Address
 
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance", re.I)
 _WRONG_KEY = re.compile(r"API_KEY_INVALID|API key not valid|API key expired", re.I)
+_NO_IMAGES = re.compile(r"image input|multimodal", re.I)
 _WRONG_MODEL = re.compile(r"model_not_found|invalid model|not a valid model|pinned to", re.I)
 
 
@@ -39,6 +40,10 @@ class Throttled(Transient):
     """The server is there, and wants fewer requests."""
 
 
+class Silent(Transient):
+    """No answer came in time."""
+
+
 class Unreachable(Transient):
     """No connection could be made, so the fault is not this request's."""
 
@@ -51,12 +56,14 @@ def diagnose(error: HttpError, name: str, address: Address) -> Exception:
         return BadInput(f"the account for {name} is out of credit ({said})")
     if status in (401, 403) or (status == 400 and _WRONG_KEY.search(body)):
         return BadInput(f"{address.url} refused the key for {name}: check {address.key_variable} ({said})")
+    # Of a text-only model, llama-server and Ollama say so with a 500, and some gateways with a 404.
+    if status in (404, 500) and _NO_IMAGES.search(body):
+        return Rejected(f"{name} takes no images ({said})")
     if status in (404, 405) or status < 400 or (status == 400 and _WRONG_MODEL.search(body)):
         return BadInput(f"{address.url} does not serve {name}: check the model's name and the URL ({said})")
     if status in (429, 529):
         return Throttled(said, _wait(error))
-    # llama-server answers 500 to an image when it has no projector.
-    if status in (408, 409) or (status >= 500 and "not supported" not in body):
+    if status in (408, 409) or status >= 500:
         return Transient(said, _wait(error))
     return Rejected(f"{name} rejected the request ({said})")
 

@@ -24,8 +24,6 @@ class Limits(BaseModel):
     retries: int = Field(default=5, ge=0, le=100)
     backoff: float = Field(default=0.5, ge=0)
     """Seconds before the first retry. The pause doubles four times."""
-    resolution: int = Field(default=1024, ge=64, le=8000)
-    """The longest side of an image as it is sent."""
 
     @classmethod
     def from_environment(cls) -> "Limits":

@@ -20,7 +20,7 @@ from editharness.models.remote.batch import Batch
 from editharness.models.remote.billing import Meter
 from editharness.models.remote.connection import Connection
 from editharness.models.remote.faults import Rejected
-from editharness.models.remote.images import encode
+from editharness.models.remote.images import DEFAULT_RESOLUTION, encode, split_resolution
 from editharness.models.remote.limits import Limits
 from editharness.models.remote.pool import Pool
 from editharness.models.usage import Budget
@@ -35,14 +35,14 @@ class RemoteModel:
     def __init__(
         self, adapter: type[Adapter], name: str, urls: Sequence[str], cache: Cache, budget: Budget | None
     ) -> None:
-        self.name = name
+        name, self._resolution = split_resolution(name)
+        self.name = name if self._resolution == DEFAULT_RESOLUTION else f"{name}@{self._resolution}"
         self.urls = sorted({url.rstrip("/") for url in urls or [adapter.home.url]})
         addresses = [Address(url, adapter.home) for url in self.urls]
         self._limits = Limits.from_environment()
         self._meter = Meter(name, self.urls[0], budget)
         self.usage = self._meter.usage
-        # Only the OpenAI format is spoken by servers that users run themselves.
-        self.hosted = self._meter.billed or "logprobs" not in adapter.options
+        self.hosted = self._meter.billed or adapter.always_hosted
         self._connections = {
             address.url: Connection(adapter, name, address, self._limits, hosted=self.hosted)
             for address in addresses
@@ -65,7 +65,7 @@ class RemoteModel:
             sees=abilities.sees,
             reading="probabilities" if abilities.logprobs else "stated",
             binds_schemas=abilities.schemas,
-            resolution=self._limits.resolution,
+            resolution=self._resolution,
             revision=abilities.revision,
         )
 
@@ -166,7 +166,7 @@ class RemoteModel:
         source = next((part for part in parts if isinstance(part, Picture)), None)
         if source and not self._abilities.sees:
             raise BadInput(f"{self.name} does not see images; editharness doctor says how to mend that")
-        content = (part if isinstance(part, str) else encode(part, self._limits.resolution) for part in parts)
+        content = (part if isinstance(part, str) else encode(part, self._resolution) for part in parts)
         # Anthropic rejects a blank block of text.
         kept = tuple(part for part in content if part.strip())
         return Call(kept, max_tokens, session=source.digest[:32] if source else None)

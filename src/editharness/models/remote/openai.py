@@ -21,6 +21,7 @@ _TOP_LOGPROBS = 20
 class OpenAI(Adapter):
     home = Home("https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",))
     options = frozenset({"temperature", "seed", "logprobs"})
+    always_hosted = False
 
     def __init__(self, model: str, address: Address, http: httpx2.Client, *, hosted: bool) -> None:
         self._model = model
