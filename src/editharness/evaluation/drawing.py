@@ -21,7 +21,8 @@ COLOURS: dict[str, Rgb] = {
 def photograph(file: str) -> Image.Image:
     """Read from the package itself, because `skimage.data` downloads what it does not find."""
     with files("skimage").joinpath("data", file).open("rb") as stream:
-        return Image.open(stream).convert("RGB")
+        # Through an array, to drop the colour profile: an edit made from the pixels would not carry it.
+        return Image.fromarray(np.asarray(Image.open(stream).convert("RGB")))
 
 
 def paint(

@@ -67,7 +67,7 @@ class Integrity(Instrument[Parameters]):
             return Reading(1, "it is noise")
         # Nothing is where it was, as after a crop, a flip or a redrawing: only the content can tell.
         likeness = max(self._likeness(source, edit.candidate) for source in edit.sources)
-        return Reading(ramp(likeness, 0.35, 0.15), f"it has little of the source (likeness {likeness:.2f})")
+        return Reading(ramp(likeness, 0.4, 0.15), f"it has little of the source (likeness {likeness:.2f})")
 
     def _likeness(self, source: Picture, candidate: Picture) -> float:
         return float(embed_image(source, self.cache, DINO) @ embed_image(candidate, self.cache, DINO))
@@ -83,7 +83,7 @@ def _shares_shapes(source: Picture, candidate: Picture) -> bool:
     before, after = (detail(grey(picture, _COARSE), 5) for picture in (source, candidate))
     both, old, new = tile_means(before * after), tile_means(before**2), tile_means(after**2)
     whole = abs(both.mean()) / np.sqrt(old.mean() * new.mean() + 1)
-    return bool(whole > 0.3 or (both / np.sqrt(old * new + 1) > 0.85).sum() >= 3)
+    return bool(whole > 0.3 or (both / np.sqrt(old * new + 1) > 0.92).sum() >= 3)
 
 
 def _is_noise(picture: Picture) -> bool:

@@ -21,6 +21,7 @@ _NUDGE_PIXELS = 8
 _NUDGE_SHARE = 0.015
 # All in levels of 255.
 _PLAIN_CHANGE = 16
+_ROUNDING = 0.35
 _TONE_CHANGE = 1.1
 _WIDE_CHANGE = 6
 _SPOT_CHANGE = 6
@@ -108,7 +109,10 @@ def _tone_differs(before: Image.Image, after: Image.Image) -> bool:
     terms = np.column_stack([colours, np.ones(len(colours))])
     systematic = terms @ np.linalg.lstsq(terms, change)[0]
     wide = smooth(difference.transpose(2, 0, 1), 2)
-    return bool(np.sqrt((systematic**2).mean(axis=0)).max() > _TONE_CHANGE or abs(wide).max() > _WIDE_CHANGE)
+    # Where fine detail came through untouched there was no compression, and a fainter change counts.
+    disturbed = np.abs(detail(np.subtract(after.getchannel("Y"), before.getchannel("Y"), dtype=np.float32)))
+    allowed = min(_TONE_CHANGE, _ROUNDING + float(disturbed.mean()))
+    return bool(np.sqrt((systematic**2).mean(axis=0)).max() > allowed or abs(wide).max() > _WIDE_CHANGE)
 
 
 def _detail_differs(before: Image.Image, after: Image.Image) -> bool:
