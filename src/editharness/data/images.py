@@ -76,7 +76,7 @@ class Picture:
     def encoded(self) -> bytes:
         """The file's own bytes, unchecked; for an image that never was a file, a PNG."""
         if isinstance(self._origin, Image.Image):
-            self._origin.save(file := io.BytesIO(), "PNG")
+            self._origin.save(file := io.BytesIO(), "PNG", compress_level=1)
             return file.getvalue()
         return self._origin if isinstance(self._origin, bytes) else self._read(self._origin)
 

@@ -1,0 +1,145 @@
+"""One task from several rows: a row for each candidate, for each rater, or for both."""
+
+import base64
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import chain, groupby
+from typing import Any, TypeAlias
+
+from editharness.data.images import Picture
+from editharness.data.rows import Reading
+from editharness.data.tables import Row
+from editharness.data.tasks import Demo, Task
+from editharness.data.votes import combine
+from editharness.errors import BadInput
+
+Numbered: TypeAlias = tuple[int, Row]
+
+
+class PerCandidate(list[Any]):
+    """A column of long rows whose value differs between a task's candidates."""
+
+
+def rows_by_task(rows: Iterable[Row], key: Callable[[Row], bytes | None]) -> Iterator[list[Numbered]]:
+    """Rows that share a key, together, in the order of their first. Rows without one stay alone."""
+    numbered = enumerate(rows, 1)
+    for number, row in numbered:
+        if key(row) is not None:
+            yield from _sorted_on_disk(chain([(number, row)], numbered), key)
+            return
+        yield [(number, row)]
+
+
+def merge(readings: Sequence[Reading]) -> Reading:
+    """The task that the rows make up, with one vote for each rater, lined up with its candidates."""
+    first = readings[0]
+    if len(readings) == 1:
+        return first
+    places: dict[Hashable, int] = {}
+    shown_in: list[tuple[Task, int]] = []
+    votes: dict[Hashable, dict[int, float | None]] = {}
+    times: Counter[Hashable] = Counter()
+    for reading in readings:
+        keys = _candidate_keys(reading.task)
+        for index, key in enumerate(keys):
+            if places.setdefault(key, len(places)) == len(shown_in):
+                shown_in.append((reading.task, index))
+        for vote in reading.votes:
+            # Without names, the n-th score that a candidate gets is taken to be the n-th rater's.
+            turn = reading.rater, frozenset(keys)
+            times[turn] += 1
+            mine = votes.setdefault((reading.rater, times[turn]), {})
+            mine.update(zip((places[key] for key in keys), vote, strict=True))
+    editors = tuple(task.editors[index] for task, index in shown_in if task.editors)
+    task = replace(
+        first.task,
+        candidates=tuple(task.candidates[index] for task, index in shown_in),
+        editors=editors if len(editors) == len(shown_in) else (),
+        columns=_columns([task for task, _ in shown_in]),
+    )
+    return replace(
+        first,
+        task=task,
+        votes=[[vote.get(place) for place in range(len(places))] for vote in votes.values()],
+        reason=" ".join(dict.fromkeys(reading.reason for reading in readings if reading.reason)),
+    )
+
+
+def repeat_key(reading: Reading) -> Hashable | None:
+    """What rows share when they are several raters' votes on one task. None for a row that stands alone."""
+    task = reading.task
+    by_rater = reading.rater is not None
+    if len(task.candidates) == 1 or not (by_rater or reading.named or reading.is_verdict):
+        return None
+    name = task.id if reading.named and not by_rater else None
+    return name, task.instruction, tuple(map(_key, task.sources)), frozenset(_candidate_keys(task))
+
+
+def finish(reading: Reading) -> Task:
+    """A demo, when anyone scored it."""
+    if not reading.votes:
+        return reading.task
+    try:
+        scores = tuple(combine(reading.votes, verdicts=reading.is_verdict))
+    except OverflowError as error:
+        raise BadInput("scores must be finite numbers") from error
+    votes = tuple(map(tuple, reading.votes)) if reading.votes[1:] else ()
+    return Demo(**vars(reading.task), scores=scores, reason=reading.reason, votes=votes)
+
+
+def _key(picture: Picture) -> str:
+    return picture.name if picture.path else picture.digest
+
+
+def _candidate_keys(task: Task) -> list[Hashable]:
+    """The same image from two editors is two candidates, and so is an image that one row shows twice."""
+    seen: Counter[Hashable] = Counter()
+    keys: list[Hashable] = []
+    for index, picture in enumerate(task.candidates):
+        key = _key(picture), task.editors[index : index + 1]
+        seen[key] += 1
+        keys.append((key, seen[key]))
+    return keys
+
+
+def _columns(tasks: Sequence[Task]) -> dict[str, Any]:
+    merged = {}
+    for name in dict.fromkeys(name for task in tasks for name in task.columns):
+        values = PerCandidate(task.columns.get(name) for task in tasks)
+        merged[name] = values[0] if values.count(values[0]) == len(values) else values
+    return merged
+
+
+def _sorted_on_disk(rows: Iterable[Numbered], key: Callable[[Row], bytes | None]) -> Iterator[list[Numbered]]:
+    """A task's rows may lie anywhere in the file, so they wait in a temporary database, not in memory."""
+    with closing(sqlite3.connect("", check_same_thread=False)) as scratch:
+        scratch.execute("CREATE TABLE rows (number INTEGER PRIMARY KEY, key BLOB, first INTEGER, row TEXT)")
+        scratch.execute("CREATE INDEX by_key ON rows (key)")
+        scratch.execute("CREATE INDEX by_first ON rows (first)")
+        scratch.executemany(
+            "INSERT INTO rows VALUES (:number, :key, "
+            "coalesce((SELECT first FROM rows WHERE key = :key LIMIT 1), :number), :row)",
+            (
+                {"number": number, "key": key(row), "row": json.dumps(vars(row), default=_packed)}
+                for number, row in rows
+            ),
+        )
+        stored = scratch.execute("SELECT first, number, row FROM rows ORDER BY first, number")
+        for _, members in groupby(stored, key=lambda record: record[0]):
+            yield [(number, Row(**json.loads(row, object_hook=_unpacked))) for _, number, row in members]
+
+
+def _packed(cell: Any) -> Any:
+    if hasattr(cell, "__array_interface__") and getattr(cell, "ndim", 2) < 2:
+        return cell.tolist()
+    if hasattr(cell, "__array_interface__") or hasattr(cell, "detach") or isinstance(cell, Picture):
+        cell = Picture.of(cell).encoded()
+    return {"\0bytes": base64.b64encode(cell).decode()} if isinstance(cell, bytes) else str(cell)
+
+
+def _unpacked(fields: dict[str, Any]) -> Any:
+    return base64.b64decode(fields["\0bytes"]) if "\0bytes" in fields else fields

@@ -1,0 +1,237 @@
+"""From one row, wide or long, to a task."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+from editharness.data import cells
+from editharness.data.columns import LABEL_ROLES, Roles, require, side_of
+from editharness.data.images import Picture
+from editharness.data.labels import Ballot, translated
+from editharness.data.locating import Data
+from editharness.data.tables import Row
+from editharness.data.tasks import MAX_CANDIDATES, Task
+from editharness.data.votes import Scores
+from editharness.errors import BadInput
+
+_CONSUMED = ("instruction", "source", "candidates")
+_OWN_FIELDS = ("id", "group", "editors")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one row says: a task, and the scores of each rater in the row."""
+
+    task: Task
+    votes: Sequence[Scores] = ()
+    reason: str = ""
+    rater: str | None = None
+    """None when the table has no column of raters."""
+    named: bool = False
+    """The row gave the task's id."""
+    is_verdict: bool = False
+    """The votes only order the candidates, so their sizes mean nothing."""
+
+
+class RowReader:
+    """Reads the rows of one table. Without `labels`, people's verdicts are columns like any other."""
+
+    def __init__(self, data: Data, labels: bool) -> None:
+        self._data, self._labels = data, labels
+        self._assign = lru_cache(maxsize=256)(data.columns.assign)
+
+    def roles(self, row: Row) -> Roles:
+        roles = self._assign(tuple(row.cells))
+        require(roles, list(row.cells))
+        return roles
+
+    def id(self, row: Row) -> str:
+        try:
+            return self._text(row, self._assign(tuple(row.cells)), "id")
+        except BadInput:
+            return ""
+
+    def long_key(self, row: Row) -> bytes | None:
+        """For a row that holds one candidate of a task, what it shares with the task's other rows."""
+        try:
+            roles = self.roles(row)
+        except BadInput:
+            return None
+        column, *others = roles["candidates"]
+        cell = row.cells.get(column)
+        if others or column == "candidates" or isinstance(cells.unpacked(cell), list):
+            return None
+        shared = [row.cells.get(name) for name in roles["instruction"] + roles["source"]]
+        if cells.image_cells(cell)[1:] or self._data.benchmark:
+            return None
+        shared = [cell.strip().replace("\\", "/") if isinstance(cell, str) else cell for cell in shared]
+        return hashlib.sha256(json.dumps([self.id(row), shared], default=_fingerprint).encode()).digest()
+
+    def read(self, row: Row, number: int) -> Reading:
+        """`number` is the id of a row that gives none."""
+        if row.fault:
+            raise BadInput(row.fault)
+        roles = self.roles(row)
+        places = self._places(row, roles["candidates"])
+        editors = self._editors(row, roles, len(places))
+        sources = self._places(row, roles["source"])
+        present = [index for index, (_, cell) in enumerate(places) if not cells.is_blank(cell)]
+        if not present or all(cells.is_blank(cell) for _, cell in sources):
+            raise BadInput(f"there is no image in {roles['source' if present else 'candidates'][0]!r}")
+        task = Task(
+            instruction=self._text(row, roles, "instruction"),
+            sources=tuple(self._picture(*place) for place in sources if not cells.is_blank(place[1])),
+            candidates=tuple(self._picture(*places[index]) for index in present),
+            id=self._text(row, roles, "id") or str(number),
+            group=self._text(row, roles, "group") or None,
+            origin=row.origin,
+            columns=self._other_columns(row, roles),
+            editors=tuple(editors[i] for i in present)
+            if editors and all(editors[i] for i in present)
+            else (),
+        )
+        if not self._labels:
+            return Reading(task)
+        votes = [_of_present(vote, present) for vote in self._votes(row, roles, places, editors)]
+        return Reading(
+            task,
+            votes=[vote for vote in votes if any(score is not None for score in vote)],
+            reason=self._text(row, roles, "reason"),
+            rater=self._text(row, roles, "rater") if roles["rater"] else None,
+            named=bool(self.id(row)),
+            is_verdict=len(places) > 1 and not (roles["scores"] or roles["rank"]),
+        )
+
+    def _text(self, row: Row, roles: Roles, role: str) -> str:
+        return " ".join(cells.text(row.cells.get(name), role) for name in roles[role]).strip()
+
+    def _picture(self, column: str, cell: Any) -> Picture:
+        return cells.picture(cell, column, self._data.table.base, self._data.table.within)
+
+    def _places(self, row: Row, columns: Sequence[str]) -> list[tuple[str, Any]]:
+        """The column and cell of each image. Among several columns, a blank keeps its place."""
+        if columns[1:]:
+            return [(column, row.cells.get(column)) for column in columns]
+        images = cells.image_cells(row.cells.get(columns[0]))
+        if len(images) > MAX_CANDIDATES:
+            raise BadInput(f"{columns[0]!r} holds {len(images):,} images; the limit is {MAX_CANDIDATES:,}")
+        if images[1:] and any(map(cells.is_blank, images)):
+            raise BadInput(f"the list in {columns[0]!r} has an empty place")
+        return [(columns[0], cell) for cell in images]
+
+    def _each(self, row: Row, columns: Sequence[str], count: int) -> list[Any]:
+        """A value for each candidate, from as many columns or from a list in one."""
+        values = [row.cells.get(column) for column in columns]
+        if len(values) == 1:
+            return [None] * count if cells.is_blank(values[0]) else cells.several(values[0], count)
+        return values
+
+    def _editors(self, row: Row, roles: Roles, count: int) -> list[str]:
+        columns = roles["candidates"]
+        if roles["editors"]:
+            names = [cells.text(cell, "editor") for cell in self._each(row, roles["editors"], count)]
+            if len(names) != count and roles["editors"][0] in ("editors", *self._data.columns.named):
+                raise BadInput(f"there are {len(names)} editors for {count} candidates")
+            return names if len(names) == count else []
+        # With `--column candidates=flux,qwen`, the columns are named after their editors.
+        named = columns[1:] and not roles["chosen"] and not all(map(side_of, columns))
+        return list(columns) if named else []
+
+    def _other_columns(self, row: Row, roles: Roles) -> Mapping[str, Any]:
+        used = {name for role in _CONSUMED for name in roles[role]}
+        own = (*_OWN_FIELDS, "scores", "reason") if self._labels else _OWN_FIELDS
+        used |= {role for role in own if roles[role] == (role,)}
+        return {name: cell for name, cell in row.cells.items() if name not in used}
+
+    def _votes(
+        self, row: Row, roles: Roles, places: Sequence[tuple[str, Any]], editors: Sequence[str]
+    ) -> Sequence[Scores]:
+        count = len(places)
+        if count == 1 and not roles["rank"]:
+            given = [row.cells.get(name) for name in roles["scores"] + roles["winner"]]
+            ratings = [rating for cell in given for rating in cells.several(cell, 1)]
+            if ratings[1:] and roles["scores"] == ("scores",):
+                raise BadInput(f"there are {len(ratings)} scores for 1 candidate")
+            return [[self._number(translated(rating, self._data.columns.meanings))] for rating in ratings]
+        if columns := roles["scores"] or roles["rank"]:
+            numbers = [self._number(cell) for cell in self._each(row, columns, count)]
+            if len(numbers) != count:
+                raise BadInput(f"there are {len(numbers)} scores for {count} candidates")
+            return [[-n if n and roles["rank"] else n for n in numbers]]
+        if roles["chosen"] or (self._data.published and self._data.published.preferred_first):
+            return [[float(index == 0) for index in range(count)]]
+        ballot = self._ballot(row, roles, places, editors)
+        verdicts = [ballot.scores(label) for label in self._verdicts(row, roles)]
+        return [[s if there else None for s, there in zip(v, ballot.present, strict=True)] for v in verdicts]
+
+    def _verdicts(self, row: Row, roles: Roles) -> list[Any]:
+        """A list is one ranking in the column of rankings, and several raters' votes in that of winners."""
+        labels = [cells.unpacked(row.cells.get(name)) for name in roles["ranking"]]
+        for name in roles["winner"]:
+            labels += cells.several(row.cells.get(name), 1)
+        meanings = self._data.columns.meanings
+        return [translated(label, meanings) for label in labels if not cells.is_blank(label)]
+
+    def _ballot(
+        self, row: Row, roles: Roles, places: Sequence[tuple[str, Any]], editors: Sequence[str]
+    ) -> Ballot:
+        wide = len(roles["candidates"]) > 1
+        sides = [side_of(column) for column, _ in places] if wide else []
+        if letters := self._text(row, roles, "letters"):
+            # `AvsC` says that the row shows two of a larger group's candidates, and which.
+            pair = letters.casefold().replace(" ", "").replace("_", "")
+            if len(places) == 2 and pair[1:-1] in ("v", "vs"):
+                sides = [pair[0], pair[-1]]
+            else:
+                raise BadInput(f"the comparison {cells.shown(letters)} is not written like AvsB")
+        names = [
+            [column * wide, *editors[index : index + 1], *_file_names(cell)]
+            for index, (column, cell) in enumerate(places)
+        ]
+        present = [not cells.is_blank(cell) for _, cell in places]
+        return Ballot(present, sides, names, bool(letters), lambda: self._first_number(len(places), wide))
+
+    def _first_number(self, count: int, wide: bool) -> int | None:
+        """Under `left` and `right`, a 0 might be an index, a "no" or a tie; only a list has indices."""
+        zero, last = "0" in self._all_labels, str(count) in self._all_labels
+        return 1 if last and not zero else 0 if zero and not last and not wide else None
+
+    def _number(self, cell: Any) -> float | None:
+        if cells.could_be_thousands(cell) and not self._has_decimal_commas:
+            raise BadInput(
+                f"the comma in {cell!r} could mark decimals or thousands; write a point or nothing"
+            )
+        return cells.number(cell)
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        return any(map(cells.shows_decimal_comma, self._all_labels))
+
+    @cached_property
+    def _all_labels(self) -> set[str]:
+        """A second look at the whole table, taken only when one cell cannot be understood alone."""
+        found = set()
+        for row in self._data.table.rows():
+            roles = self._assign(tuple(row.cells))
+            for cell in (row.cells.get(name) for role in LABEL_ROLES for name in roles[role]):
+                labels = (translated(label, self._data.columns.meanings) for label in cells.several(cell, 1))
+                found |= {str(label).strip().removesuffix(".0") for label in labels}
+        return found
+
+
+def _of_present(vote: Scores, present: Sequence[int]) -> Scores:
+    if any(score is not None and index not in present for index, score in enumerate(vote)):
+        raise BadInput("there is a score for a candidate that has no image")
+    return [vote[index] for index in present]
+
+
+def _file_names(cell: Any) -> list[str]:
+    spelled = cell.strip().replace("\\", "/") if isinstance(cell, str) and len(cell) < 1000 else ""
+    return [spelled, spelled.rpartition("/")[2]]
+
+
+def _fingerprint(cell: Any) -> str:
+    return hashlib.sha256(cell).hexdigest() if isinstance(cell, bytes) else str(cell)
