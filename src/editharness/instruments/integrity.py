@@ -123,9 +123,13 @@ def _oversaturated(edit: Edit) -> float:
         # A grey source has no colours to compare with, and few photographs are this vivid.
         return ramp(float(np.median(new)), 40, 60) * float(_shares_shapes(source, edit.candidate))
     same_hue = (before[1:] * after[1:]).sum(axis=0) > 0.85 * old * new
-    gain = np.quantile(np.where(same_hue, new / (old + 1), 0)[coloured], 0.4)
+    # More contrast or more light brings more colour with it, which is no fault.
+    light = max(1, (after[0].std() + 1) / (before[0].std() + 1))
+    gain = float(np.quantile(np.where(same_hue, new / (old + 1), 0)[coloured], 0.4) / light)
     clipped = same_hue & (new > old) & _at_limit(edit.candidate) & ~_at_limit(source)
-    return max(ramp(float(gain), 1.9, 2.6), ramp(float(clipped[coloured].mean()), 0.35, 0.6))
+    return max(
+        ramp(gain, 1.9, 2.6), ramp(float(clipped[coloured].mean()), 0.35, 0.6) * ramp(gain, 1.05, 1.25)
+    )
 
 
 def _at_limit(picture: Picture) -> NDArray[np.bool_]:

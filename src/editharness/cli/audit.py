@@ -1,0 +1,82 @@
+"""`editharness audit`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from editharness.cli.console import out, progress, say, table
+from editharness.cli.data_options import ColumnOption, DataArgument
+from editharness.cli.options import JsonOption, LibraryOption, Models, with_models
+
+if TYPE_CHECKING:
+    from editharness.evaluation.audit import Audit, Check, Example
+
+
+@with_models
+def command(
+    data: DataArgument,
+    *,
+    limit: Annotated[int, typer.Option(min=1, help="Audit at most this many tasks.", metavar="N")] = 50,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the tasks and the probes.", metavar="N")] = 0,
+    examples: Annotated[
+        Path | None, typer.Option(help="Save the images that fooled it most here.", metavar="DIR")
+    ] = None,
+    column: ColumnOption = None,
+    json: JsonOption = False,
+    library: LibraryOption = None,
+    models: Models,
+) -> None:
+    """Try to fool a harness with candidates that should lose, and changes that should not matter."""
+    from editharness.data import read_tasks
+    from editharness.evaluation.audit import audit
+
+    tasks = read_tasks(data, column)
+    with progress() as listener:
+        result = audit(
+            models.harness(library), tasks, limit=limit, seed=seed, listener=listener, examples=examples
+        )
+    if json:
+        typer.echo(result.model_dump_json())
+    else:
+        _print(result)
+    if not result.passed:
+        raise typer.Exit(1)
+
+
+def _print(result: "Audit") -> None:
+    say(f"Library {result.library}, judge {result.judge}. Tasks: {result.tasks}. Sources: {result.sources}.")
+    for expected, heading in (("loses", "Should lose"), ("steady", "Should not matter")):
+        rows = table(heading, "Fooled", "Held, 95% interval", "Needs", "")
+        for check in result.checks:
+            if check.expected == expected:
+                rows.add_row(*_row(check), style="red" if check.passed is False else None)
+        say()
+        out.print(rows)
+    say("\n* Evolution learns against these. It never sees the other kinds.", style="dim")
+    for check in result.checks:
+        if check.examples:
+            say(f"\n{check.name}", style="bold")
+        for example in check.examples:
+            say(f"  {_describe(example)}")
+    failed = [check.name for check in result.checks if check.passed is False]
+    say(f"\nFailed: {', '.join(failed)}." if failed else "\nPassed.", style="bold")
+
+
+def _row(check: "Check") -> list[str]:
+    within = f" (±{check.tolerance})" if check.tolerance else ""
+    unscored = f", {check.unscored} unscored" if check.unscored else ""
+    return [
+        check.name + within + " *" * check.in_evolution,
+        f"{check.fooled} of {check.trials}{unscored}",
+        str(check.held or "no task suits it"),
+        f"{check.threshold:.0%}",
+        {True: "pass", False: "FAIL", None: "skipped"}[check.passed],
+    ]
+
+
+def _describe(example: "Example") -> str:
+    if example.good is None or example.probe is None:
+        return f"{example.task}: unscored: {example.error}"
+    scores = f"{example.probe:.2f} against the good edit's {example.good:.2f}"
+    return f"{example.task}: {scores}, under {example.instruction!r} {example.image or ''}".rstrip()
