@@ -1,12 +1,14 @@
 """Evaluations and comparisons, as every command prints them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from editharness.cli.console import say
+from editharness.cli.console import out, plain, say, table
 
 if TYPE_CHECKING:
     from editharness.evaluation import Comparison, Evaluation
+    from editharness.evaluation.benchmarks import Figure
+    from editharness.evaluation.results import Results
 
 _FIGURES = {
     "pair_accuracy": ("Pair accuracy", "pairs"),
@@ -42,6 +44,76 @@ def print_comparison(comparison: "Comparison", first: str = "before", second: st
     say(f"Change in {name}: {comparison.difference}, p = {comparison.p_value:.2g}, paired by source", "bold")
     if (least := 2 * 0.5**after.sources) > 0.05:
         say(f"  With so few sources, no difference can give a p-value below {least:.2g}.", style="dim")
+
+
+def print_results(results: "Results", first: str, second: str) -> None:
+    """All that `eval` found. `first` and `second` name the sides of a comparison."""
+    if results.benchmark:
+        _print_benchmark(results.benchmark)
+        say()
+    if results.comparison:
+        print_comparison(results.comparison, first, second)
+    elif results.sources:
+        print_evaluation(results)
+    else:
+        say(f"Tasks: {results.tasks:,}, without people's labels. Unscored: {results.unscored:,}.")
+    if results.per_editor_correlation:
+        say(f"{'Per-editor correlation':<24}{results.per_editor_correlation}", style="bold")
+        say("  tanh of the mean of each editor's Spearman, over scored candidates, as in ImagenHub", "dim")
+    if results.raters:
+        say(str(results.raters))
+    for column, parts in results.by.items():
+        _print_breakdown(column, parts)
+    if results.editors:
+        _print_editors(results)
+
+
+def print_paper(row: Mapping[str, "Figure"]) -> None:
+    from editharness.evaluation import paper
+
+    grid = table("Accuracy, %", *paper.COLUMNS)
+    for judge, figures in paper.PUBLISHED_ROWS.items():
+        grid.add_row(judge, *map(str, figures))
+    estimates = [row[column].estimate for column in paper.COLUMNS]
+    grid.add_row("This run", *(f"{100 * e.value:.1f}" if e else "none" for e in estimates), style="bold")
+    out.print(grid)
+    say("The other rows are as published.\n")
+    _print_benchmark(row)
+    say(f"Intervals are 95%, by source. {paper.ASSUMPTION}")
+
+
+def _print_benchmark(figures: Mapping[str, "Figure"]) -> None:
+    for name, figure in figures.items():
+        say(f"{name:<24}{figure.estimate or 'none in this data'}", style="bold")
+        if figure.estimate:
+            say(
+                f"  {figure.estimate.n:,} {figure.rule}; {figure.unscored:,} unscored, counted as wrong",
+                "dim",
+            )
+
+
+def _print_breakdown(column: str, parts: Mapping[str, "Evaluation"]) -> None:
+    figures = list(_figures(*parts.values()))[:2]
+    grid = table(plain(column), "Tasks", "Unscored", *(name for _, name, _ in figures))
+    for value, part in parts.items():
+        estimates = (str(getattr(part, field) or "") for field, _, _ in figures)
+        grid.add_row(plain(value), f"{part.tasks:,}", f"{part.unscored:,}", *estimates)
+    say()
+    out.print(grid)
+
+
+def _print_editors(results: "Results") -> None:
+    from editharness.evaluation.editors import WIN_RULE
+
+    labelled = any(editor.people_win_rate for editor in results.editors)
+    grid = table("Editor", "Win rate", *["By people"] * labelled, "Pairs", "Unscored")
+    for editor in results.editors:
+        rates = [str(rate or "") for rate in (editor.win_rate, editor.people_win_rate)][: 1 + labelled]
+        pairs = editor.win_rate.n if editor.win_rate else 0
+        grid.add_row(plain(editor.name), *rates, f"{pairs:,}", f"{editor.unscored:,}")
+    say()
+    out.print(grid)
+    say(f"Wins are {WIN_RULE}.", style="dim")
 
 
 def _print_size(evaluation: "Evaluation", unscored: str) -> None:

@@ -52,7 +52,10 @@ def read_tasks(data: DataLike, columns: ColumnsLike = None, *, labels: bool = Tr
 
 def read_demos(data: DataLike, columns: ColumnsLike = None) -> list[Demo]:
     """Every demo, or an error that names the wrong rows and those without scores."""
-    tasks = read_tasks(data, columns)
+    return as_demos(read_tasks(data, columns))
+
+
+def as_demos(tasks: Sequence[Task]) -> list[Demo]:
     demos = [task for task in tasks if isinstance(task, Demo)]
     if not demos:
         raise BadInput(

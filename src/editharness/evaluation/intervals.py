@@ -75,7 +75,7 @@ def ratio(sums: ArrayLike, counts: ArrayLike, sources: Sequence[int], scale: Sca
     estimate = bootstrap(
         lambda weights: weights @ tops / (weights @ bottoms), range(len(tops)), round(bottoms.sum()), scale
     )
-    return estimate and _at_least_binomial(estimate, int(kept.sum()))
+    return estimate and at_least_binomial(estimate, int(kept.sum()))
 
 
 def share(right: ArrayLike, sources: Sequence[int]) -> Estimate | None:
@@ -117,7 +117,7 @@ def _centred_ranks(values: Floats, weights: Floats) -> Floats:
     return ranks[:, levels[np.argsort(order)]]
 
 
-def _at_least_binomial(estimate: Estimate, tasks: int) -> Estimate:
+def at_least_binomial(estimate: Estimate, tasks: int) -> Estimate:
     """Sources that happen to agree resample to no width, so a mean keeps at least Wilson's interval."""
     if estimate.scale != "share":
         # Anything may happen in the share of tasks that a sample this small could have missed.

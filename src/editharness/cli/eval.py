@@ -1,0 +1,140 @@
+"""`editharness eval`: how well a judge agrees with people, on your data or on a benchmark."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeAlias
+
+import typer
+
+from editharness.cli.console import complain, progress
+from editharness.cli.data_options import DATA_HELP, ColumnOption
+from editharness.cli.figures import print_paper, print_results
+from editharness.cli.options import JsonOption, LibraryOption, Models, with_models
+from editharness.errors import BadInput
+from editharness.events import track
+
+if TYPE_CHECKING:
+    from editharness.data import Data, Task
+    from editharness.judging import Judgement
+
+# Judgements of some tasks, which may be those of a named benchmark.
+Judge: TypeAlias = Callable[[Sequence["Task"], str | None], list["Judgement"]]
+
+_CAUSES_SHOWN = 5
+
+
+@with_models
+def command(
+    data: Annotated[
+        str,
+        typer.Argument(
+            help=f"{DATA_HELP} The benchmarks are editreward-bench, genai-bench, editscore-bench, and paper "
+            "for the paper's table. NAME:FOLDER reads a downloaded copy.",
+            metavar="DATA",
+        ),
+    ],
+    predictions: Annotated[
+        Path | None, typer.Option(help="Judgements made earlier: no model runs.", metavar="FILE")
+    ] = None,
+    against: Annotated[
+        str | None,
+        typer.Option(help="Compare with a library, 'empty', or a file of predictions.", metavar="LIBRARY"),
+    ] = None,
+    by: Annotated[
+        list[str] | None, typer.Option(help="Break the results down by a column. Repeatable.", metavar="NAME")
+    ] = None,
+    column: ColumnOption = None,
+    as_json: JsonOption = False,
+    library: LibraryOption = None,
+    *,
+    models: Models,
+) -> None:
+    """Measure agreement with people's labels, and rank the editors."""
+    from editharness.data import Demo, locate
+    from editharness.evaluation import compare
+    from editharness.evaluation.results import gather_results, members_by
+
+    if data.partition(":")[0] == "paper":
+        if against or by or column:
+            raise BadInput("--against, --by and --column go with one benchmark, not with the paper's table")
+        return _paper(data.partition(":")[2], _judge(models, library, predictions), as_json)
+    found = locate(data, column)
+    tasks = _tasks(found)
+    demos = [task for task in tasks if isinstance(task, Demo)]
+    if (against or by) and not demos:
+        raise BadInput(f"--against and --by need people's labels, and {found.table.name} has none")
+    for name in by or ():
+        members_by(demos, name)
+    judge, rival = _judge(models, library, predictions), _rival(models, against) if against else None
+    theirs = rival(tasks, found.benchmark) if rival else []
+    ours = judge(tasks, found.benchmark)
+    results = gather_results(tasks, ours, found.benchmark, by or ())
+    if rival:
+        results = results.model_copy(update={"comparison": compare(demos, theirs, ours)})
+    if as_json:
+        print(results.model_dump_json())
+    else:
+        print_results(results, against or "", str(predictions or library or "empty"))
+    return _fail_if_unscored(ours + theirs)
+
+
+def _paper(copies: str, judge: Judge, as_json: bool) -> None:
+    from editharness.data import locate
+    from editharness.evaluation import paper
+    from editharness.evaluation.results import gather_results
+
+    sets = dict(zip(paper.BENCHMARKS, map(_tasks, map(locate, paper.paper_data(copies))), strict=True))
+    judged = {name: judge(tasks, name) for name, tasks in sets.items()}
+    row = paper.paper_row(*(gather_results(sets[name], judged[name], name).benchmark for name in sets))
+    if as_json:
+        published = {k: dict(zip(paper.COLUMNS, v, strict=True)) for k, v in paper.PUBLISHED_ROWS.items()}
+        ours = {name: figure.model_dump() for name, figure in row.items()}
+        print(json.dumps({"ours": ours, "published_percent": published, "assumption": paper.ASSUMPTION}))
+    else:
+        print_paper(row)
+    _fail_if_unscored(judgement for name in sets for judgement in judged[name])
+
+
+def _tasks(data: "Data") -> Sequence["Task"]:
+    """Demos; or tasks without labels, if they have editors to rank."""
+    from editharness.data import Demo, read_tasks
+    from editharness.data.readers import as_demos
+    from editharness.evaluation.benchmarks import check_benchmark
+
+    tasks = read_tasks(data)
+    editors = {name for task in tasks for name in task.editors}
+    if len(editors) > 1 and not data.benchmark and not any(isinstance(task, Demo) for task in tasks):
+        return tasks
+    demos = as_demos(tasks)
+    check_benchmark(data.benchmark or "", demos)
+    return demos
+
+
+def _rival(models: Models, against: str) -> Judge:
+    path = Path(against)
+    if path.is_file():
+        return _judge(models, None, path)
+    return _judge(models, None if against == "empty" else path, None)
+
+
+def _judge(models: Models, library: Path | None, predictions: Path | None) -> Judge:
+    from editharness.evaluation.benchmarks import score_groups
+    from editharness.evaluation.predictions import read_predictions
+
+    if predictions:
+        return lambda tasks, benchmark: read_predictions(predictions, tasks, benchmark)
+    harness = models.harness(library)
+    harness.check()
+
+    def score(tasks: Sequence["Task"]) -> list["Judgement"]:
+        with progress() as listener:
+            return list(track(harness.score_many(tasks), "Scoring", len(tasks), listener))
+
+    return lambda tasks, name: score_groups(tasks, score) if name == "editreward-bench" else score(tasks)
+
+
+def _fail_if_unscored(judgements: Iterable["Judgement"]) -> None:
+    if causes := [j.error for j in judgements if j.error is not None]:
+        complain(f"{len(causes):,} unscored:\n{BadInput.listing(causes, _CAUSES_SHOWN)}")
+        raise typer.Exit(1)

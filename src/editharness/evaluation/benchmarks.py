@@ -1,0 +1,186 @@
+"""The public benchmarks, each measured by its own rules."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from editharness.data import Demo, Picture, Task, source_groups
+from editharness.data.columns import listed
+from editharness.data.labels import Vote, vote_of
+from editharness.errors import BadInput
+from editharness.evaluation.intervals import Estimate, Floats, at_least_binomial, bootstrap, share
+from editharness.evaluation.metrics import is_unscored, tally
+from editharness.evaluation.predictions import Prediction
+from editharness.judging.judgement import Judgement
+
+Judged: TypeAlias = tuple[Demo, Judgement, int]  # The number is its source's.
+
+_SIZES = {"2pair": 2, "3pair": 3, "4pair": 4}
+_TYPICAL_SCORE = 3
+
+
+class Figure(BaseModel):
+    """One of a benchmark's own figures. What is unscored counts as wrong."""
+
+    model_config = ConfigDict(frozen=True)
+
+    estimate: Estimate | None
+    rule: str
+    unscored: int
+
+
+def benchmark_figures(name: str, demos: Sequence[Demo], judgements: Sequence[Judgement]) -> dict[str, Figure]:
+    """The figures that the benchmark's authors report, by name."""
+    judged = list(zip(demos, judgements, source_groups(demos), strict=True))
+    return _RULES[name][0](judged) if name in _RULES else {}
+
+
+def check_benchmark(name: str, demos: Sequence[Demo]) -> None:
+    """Find out before hours of scoring whether this copy has the columns that the figures need."""
+    for column in _RULES[name][1] if name in _RULES else ():
+        if lacking := next((demo for demo in demos if not demo.columns.get(column)), None):
+            found = listed(lacking.columns)
+            raise BadInput(f"{lacking.label}: {name} needs a value in {column!r} (other columns: {found})")
+    # A dry run meets every value that the real one will.
+    benchmark_figures(name, demos, [Judgement.unscored("", "")] * len(demos))
+
+
+def score_groups(
+    demos: Sequence[Task], score: Callable[[Sequence[Task]], Iterable[Judgement]]
+) -> list[Judgement]:
+    """Score each group of EditReward-Bench as one task, so that an image in several pairs is judged once."""
+    groups = _grouped(demos, lambda d: (_group(d), d.instruction, tuple(s.identity for s in d.sources)))
+    pools: list[dict[str, Picture]] = [
+        {picture.identity: picture for index in members for picture in demos[index].candidates}
+        for members in groups
+    ]
+    tasks = [
+        Task.of(first.instruction, first.sources, pool.values(), id=first.id, origin=first.origin)
+        for first, pool in zip((demos[members[0]] for members in groups), pools, strict=True)
+    ]
+    by_row = {}
+    for members, pool, whole in zip(groups, pools, score(tasks), strict=True):
+        by_row |= {index: _part(whole, list(pool), demos[index]) for index in members}
+    return [by_row[index] for index in range(len(demos))]
+
+
+def vote_accuracy(
+    people: Sequence[Vote], predicted: Sequence[Vote | None], sources: Sequence[int]
+) -> dict[str, Estimate | None]:
+    """Accuracy under each of the tie rules that papers use."""
+    pairs = list(zip(people, predicted, strict=True))
+    merged = [("tie" if a == "both bad" else a, "tie" if b == "both bad" else b) for a, b in pairs]
+    decided = [index for index, (vote, _) in enumerate(merged) if vote != "tie"]
+    return {
+        "four-way": share([a == b for a, b in pairs], sources),
+        "three-way": share([a == b for a, b in merged], sources),
+        "decided": share([people[i] == predicted[i] for i in decided], [sources[i] for i in decided]),
+    }
+
+
+def _part(whole: Judgement, pool: list[str], demo: Task) -> Judgement:
+    places = [pool.index(picture.identity) for picture in demo.candidates]
+    tiers = ([i for i, place in enumerate(places) if place in tier] for tier in whole.ranking)
+    scores = [whole.scores[place] for place in places]
+    ranking, error = list(filter(None, tiers)), whole.error if None in scores else None
+    return Judgement(id=demo.id, scores=scores, ranking=ranking, error=error, library=whole.library)
+
+
+def _grouped(demos: Iterable[Task], key: Callable[[Task], Hashable]) -> list[list[int]]:
+    groups = defaultdict(list)
+    for index, demo in enumerate(demos):
+        groups[key(demo)].append(index)
+    return list(groups.values())
+
+
+def _group(demo: Task) -> tuple[int, str]:
+    """K, and what the pairs of one group share."""
+    size = _SIZES.get(str(demo.columns["dataset"]))
+    if size is None:
+        raise BadInput(f"{demo.label}: dataset is {demo.columns['dataset']!r}, not one of {listed(_SIZES)}")
+    return size, demo.origin + demo.id if size == 2 else demo.id.partition("_")[0]
+
+
+def _editreward(judged: Sequence[Judged]) -> dict[str, Figure]:
+    groups = [[judged[index] for index in members] for members in _grouped((j[0] for j in judged), _group)]
+    figures = {}
+    for size in _SIZES.values():
+        mine = [group for group in groups if _group(group[0][0])[0] == size]
+        right = [all(tally(demo, judgement).whole for demo, judgement, _ in group) for group in mine]
+        rule = "groups with every pair right; a tie is right only where people tied"
+        if odd := sum(len(group) != math.comb(size, 2) for group in mine):
+            rule += f"; {odd} do not have {math.comb(size, 2)} pairs"
+        figures[f"K={size}"] = Figure(
+            estimate=share(right, [group[0][2] for group in mine]),
+            rule=rule,
+            unscored=sum(any(is_unscored(judgement) for _, judgement, _ in group) for group in mine),
+        )
+    return figures
+
+
+def _vote(judgement: Judgement) -> Vote | None:
+    if is_unscored(judgement):
+        return None
+    if isinstance(judgement, Prediction) and judgement.vote:
+        return judgement.vote
+    if len(judgement.ranking) > 1:
+        return "left" if judgement.ranking[0] == [0] else "right"
+    return "both bad" if max(score or 0 for score in judgement.scores) < _TYPICAL_SCORE else "tie"
+
+
+def _genai(judged: Sequence[Judged]) -> dict[str, Figure]:
+    demos, judgements, sources = zip(*judged, strict=True)
+    people = [vote_of(demo.columns["vote_type"]) for demo in demos]
+    estimates = vote_accuracy(people, list(map(_vote, judgements)), sources)
+    rules = {
+        "three-way": "votes; both kinds of tie are merged",
+        "decided": "votes that are not ties; a predicted tie is wrong",
+    }
+    scored = [judgement for judgement in judgements if not is_unscored(judgement)]
+    if all(isinstance(judgement, Prediction) and judgement.vote for judgement in scored):
+        rules["four-way"] = "votes; 'tie' and 'both bad' differ"
+    elif all(judgement.library for judgement in scored):
+        # Only our own scale says what a bad score is.
+        rules["four-way"] = f"votes; a tie with both scores below {_TYPICAL_SCORE} is read as 'both bad'"
+    failed = [vote for vote, judgement in zip(people, judgements, strict=True) if is_unscored(judgement)]
+    unscored = {"decided": failed.count("left") + failed.count("right")}
+    return {
+        name: Figure(estimate=estimates[name], rule=rule, unscored=unscored.get(name, len(failed)))
+        for name, rule in rules.items()
+    }
+
+
+def _editscore(judged: Sequence[Judged]) -> dict[str, Figure]:
+    figures = {}
+    for members in _grouped((demo for demo, _, _ in judged), lambda demo: str(demo.columns["dimension"])):
+        demos, judgements, sources = zip(*(judged[index] for index in members), strict=True)
+        right = [not is_unscored(j) and j.scores[0] > max(j.scores[1:], default=math.inf) for j in judgements]
+        types = _grouped(demos, lambda demo: str(demo.columns["task_type"]))
+        mean = bootstrap(_mean_of_means(np.array(right, float), types), sources, len(demos), "share")
+        figures[str(demos[0].columns["dimension"])] = Figure(
+            estimate=mean and at_least_binomial(mean, len(demos)),
+            rule=f"pairs, as the mean of {len(types)} task types; only a strictly higher score counts",
+            unscored=sum(map(is_unscored, judgements)),
+        )
+    return figures
+
+
+def _mean_of_means(right: Floats, types: Sequence[list[int]]) -> Callable[[Floats], Floats]:
+    def statistic(weights: Floats) -> Floats:
+        with np.errstate(invalid="ignore"):
+            means = [weights[:, rows] @ right[rows] / weights[:, rows].sum(1) for rows in types]
+        return np.asarray(np.nanmean(means, axis=0))
+
+    return statistic
+
+
+# How each benchmark is measured, and the columns that this takes.
+_RULES: dict[str, tuple[Callable[[Sequence[Judged]], dict[str, Figure]], tuple[str, ...]]] = {
+    "editreward-bench": (_editreward, ("dataset", "comparison_type")),
+    "genai-bench": (_genai, ("vote_type",)),
+    "editscore-bench": (_editscore, ("dimension", "task_type")),
+}

@@ -1,0 +1,69 @@
+"""Everything that `eval` says about one set of judgements."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from editharness.data import Agreement, Demo, Task, agreement, cells
+from editharness.data.columns import listed
+from editharness.errors import BadInput
+from editharness.evaluation.benchmarks import Figure, benchmark_figures
+from editharness.evaluation.editors import Editor, per_editor_correlation, rank_editors
+from editharness.evaluation.intervals import Estimate
+from editharness.evaluation.metrics import Comparison, Evaluation, evaluate, is_unscored
+from editharness.judging.judgement import Judgement
+
+
+class Results(Evaluation):
+    """An evaluation, with whatever else the data allows."""
+
+    benchmark: dict[str, Figure]
+    by: dict[str, dict[str, Evaluation]]
+    """For each column asked for, the evaluation of each of its values."""
+    editors: list[Editor]
+    per_editor_correlation: Estimate | None
+    raters: Agreement | None
+    comparison: Comparison | None = None
+
+
+def gather_results(
+    tasks: Sequence[Task],
+    judgements: Sequence[Judgement],
+    benchmark: str | None = None,
+    by: Sequence[str] = (),
+) -> Results:
+    """`tasks` are all demos, or else none is and only their editors are ranked."""
+    demos = [task for task in tasks if isinstance(task, Demo)]
+    judged = judgements if demos else []
+    counts = {"tasks": len(tasks), "unscored": sum(map(is_unscored, judgements))}
+    return Results(
+        **vars(evaluate(demos, judged)) | counts,
+        benchmark=benchmark_figures(benchmark, demos, judged) if benchmark else {},
+        by={column: break_down(demos, judged, column) for column in by},
+        editors=rank_editors(tasks, judgements),
+        per_editor_correlation=per_editor_correlation(demos, judged),
+        raters=agreement(demos),
+    )
+
+
+def break_down(demos: Sequence[Demo], judgements: Sequence[Judgement], column: str) -> dict[str, Evaluation]:
+    return {
+        value: evaluate([demos[i] for i in members], [judgements[i] for i in members])
+        for value, members in members_by(demos, column).items()
+    }
+
+
+def members_by(tasks: Sequence[Task], column: str) -> dict[str, list[int]]:
+    """The tasks that have each value of a column. `candidates` is their number."""
+    members, known = defaultdict(list), {}
+    for index, task in enumerate(tasks):
+        own = {"id": task.id, "instruction": task.instruction, "candidates": len(task.candidates)}
+        own |= {"source": task.sources[0].name} if task.sources[0].path else {}
+        own |= {"group": task.group} if task.group else {}
+        own |= {"editors": " v ".join(sorted(task.editors))} if task.editors else {}
+        known |= (values := {**own, **task.columns})
+        members["(none)" if cells.is_blank(value := values.get(column)) else str(value)].append(index)
+    if column not in known:
+        raise BadInput(
+            f"--by: there is no column {column!r} to break the demos down by. There are: {listed(known)}"
+        )
+    return dict(sorted(members.items()))
