@@ -1,0 +1,81 @@
+"""The reward server as an ASGI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException as Refusal
+
+from editharness.errors import EditHarnessError, explain
+from editharness.judging import Harness
+from editharness.serving.batching import Batcher
+from editharness.serving.guard import Guard, refusal
+from editharness.serving.limits import Limits
+from editharness.serving.metrics import Metrics
+from editharness.serving.protocols import flow_factory, native, unirl
+
+
+class Error(BaseModel):
+    error: str
+
+
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    status: {"model": Error, "description": meaning}
+    for status, meaning in {
+        401: "The token is missing or wrong.",
+        413: "The request is too large.",
+        422: "The body does not follow the schema.",
+        500: "The judge rejected the server's key, or the budget is spent.",
+        503: "The server is busy. Try again after `Retry-After` seconds.",
+    }.items()
+}
+
+
+def create_app(harness: Harness, *, token: str | None = None, limits: Limits | None = None) -> FastAPI:
+    """Serve one harness. Without a token, only requests addressed to loopback are answered."""
+    limits = limits or Limits()
+    library = harness.library.hash
+    metrics = Metrics(harness)
+    app = FastAPI(
+        title="editharness",
+        summary="Scores for image edits, from 1 to 5.",
+        version=version("editharness"),
+        lifespan=_lifespan,
+        redoc_url=None,
+        exception_handlers=dict.fromkeys([Refusal, RequestValidationError, EditHarnessError], _answer_error),
+    )
+    app.state.library = library
+    app.state.batcher = Batcher(harness, metrics, limits.candidates)
+    for protocol in (native, flow_factory, unirl):
+        app.include_router(protocol.router, responses=_REFUSALS)
+
+    @app.get("/health", tags=["operations"])
+    async def health() -> dict[str, object]:
+        """Answers at once, however long the queue. `rewards` is where UniRL looks for our name."""
+        return {"status": "ok", "library": library, "rewards": {unirl.NAME: ["ready"]}}
+
+    @app.get("/metrics", tags=["operations"], response_class=Response)
+    async def prometheus() -> Response:
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    paths = set(app.openapi()["paths"])
+    app.add_middleware(Guard, token=token, limits=limits, metrics=metrics, library=library, paths=paths)
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    yield
+    app.state.batcher.close()
+
+
+async def _answer_error(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        # FastAPI's own answer would repeat the input, images and all.
+        return refusal(HTTPException(422, explain(error)))  # type: ignore[arg-type]
+    return refusal(error if isinstance(error, Refusal) else HTTPException(500, str(error)))

@@ -1,0 +1,98 @@
+"""The door: callers and sizes are checked before a body is read, and every answer is counted."""
+
+import asyncio
+import time
+from collections.abc import Collection
+
+from fastapi import HTTPException
+from fastapi.responses import JSONResponse
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException as Refusal
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from editharness.serving.access import check_caller
+from editharness.serving.limits import MIB, Limits, too_large, try_again
+from editharness.serving.metrics import Metrics
+
+
+def refusal(error: Refusal) -> JSONResponse:
+    return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+
+
+class Guard:
+    def __init__(
+        self,
+        app: ASGIApp,
+        *,
+        token: str | None,
+        limits: Limits,
+        metrics: Metrics,
+        library: str,
+        paths: Collection[str],
+    ) -> None:
+        self._app, self._token, self._limits = app, token, limits
+        self._metrics, self._library, self._paths = metrics, library, paths
+        self._bodies: set[_Body] = set()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        headers, send = Headers(scope=scope), self._recording(scope["path"], send)
+        self._bodies.add(body := _Body(receive, self._limits, self._bodies))
+        try:
+            # A load balancer's probe carries no token.
+            if not (self._token and scope["path"] == "/health"):
+                check_caller(headers, self._token)
+            body.reserve(int(headers.get("content-length", 0)))
+            await self._app(scope, body.receive, send)
+        except HTTPException as error:
+            await refusal(error)(scope, receive, send)
+        finally:
+            self._bodies.remove(body)
+
+    def _recording(self, path: str, send: Send) -> Send:
+        # Callers choose the path, and a label for each of their choices would grow without end.
+        label = path if path in self._paths else "other"
+        began = time.monotonic()
+
+        async def record(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["EditHarness-Library"] = self._library
+                self._metrics.requests.labels(label, message["status"]).inc()
+                self._metrics.seconds.labels(label).observe(time.monotonic() - began)
+            await send(message)
+
+        return record
+
+
+class _Body:
+    """One request's body, held to the limits as it arrives, since its length need not be declared."""
+
+    def __init__(self, receive: Receive, limits: Limits, held: Collection["_Body"]) -> None:
+        self._receive, self._limits, self._held = receive, limits, held
+        self.reserved = self._received = self._values = 0
+        self._complete = False
+
+    def reserve(self, size: int) -> None:
+        if size > self._limits.body_bytes:
+            raise too_large(f"the body is larger than {self._limits.body_bytes / MIB:g} MiB")
+        if (more := size - self.reserved) > 0:
+            if sum(body.reserved for body in self._held) + more > self._limits.held_bytes:
+                raise try_again("the server holds all the images that it has room for")
+            self.reserved = size
+
+    async def receive(self) -> Message:
+        try:
+            async with asyncio.timeout(None if self._complete else self._limits.silence_seconds):
+                message = await self._receive()
+        except TimeoutError:
+            raise HTTPException(408, "the upload stalled", headers={"Connection": "close"}) from None
+        chunk = message.get("body", b"")
+        self._complete = not message.get("more_body")
+        self._received += len(chunk)
+        self.reserve(self._received)
+        # An upper bound that needs no parsing: a value follows a comma or opens a list or an object.
+        self._values += sum(map(chunk.count, (b",", b"[", b"{")))
+        if self._values > self._limits.json_values:
+            raise too_large(f"the body holds more than {self._limits.json_values:,} JSON values")
+        return message

@@ -1,0 +1,32 @@
+"""How much the server takes on before it refuses."""
+
+from dataclasses import dataclass
+
+from fastapi import HTTPException
+
+MIB = 2**20
+
+
+@dataclass(frozen=True)
+class Limits:
+    body_bytes: int = 256 * MIB
+    """Of one request."""
+    candidates: int = 4096
+    """Waiting or being scored, over all requests."""
+    json_values: int = 1_000_000
+    """Of one request. Parsed, a body of tiny values is twenty times its size."""
+    silence_seconds: float = 60
+    """How long an upload may stall. Without this, one lost client would hold up a drain for good."""
+
+    @property
+    def held_bytes(self) -> int:
+        """Of all unanswered requests together."""
+        return 4 * self.body_bytes
+
+
+def too_large(cause: str) -> HTTPException:
+    return HTTPException(413, f"{cause}; send fewer images in a request")
+
+
+def try_again(cause: str) -> HTTPException:
+    return HTTPException(503, cause, headers={"Retry-After": "1"})

@@ -1,0 +1,76 @@
+"""Flow-Factory's remote reward protocol.
+
+It has no answer for a single failed item, so one fails the request. Its client shows the text of an
+error only under status 200 and tries again only under an error status: so a fault of the request is
+a 200 with `error`, and a fault that may pass is a 503.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from fastapi import APIRouter
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel
+
+from editharness.data import Edit, Task, check_images
+from editharness.errors import BadInput, Failure
+from editharness.serving.limits import try_again
+from editharness.serving.protocols.common import Base64, Items, Score, picture, pictures
+from editharness.training.reward import Groups
+
+router = APIRouter(tags=["Flow-Factory"])
+
+
+class ComputeRequest(BaseModel):
+    prompt: Items[str]
+    image: Items[Base64] | None = None
+    condition_images: Items[Items[Base64]] | None = None
+    video: Any = None
+    condition_videos: Any = None
+
+    def decode(self) -> Groups:
+        if self.video or self.condition_videos or not self.image:
+            raise BadInput("this reward scores edited images: send `image`, and no video")
+        if not self.condition_images or not all(self.condition_images):
+            raise BadInput(
+                "an edit is judged against its source, and the request has none: add "
+                '"condition_images" to the required_fields of your reward model'
+            )
+        if not len(self.prompt) == len(self.image) == len(self.condition_images):
+            raise BadInput("prompt, image and condition_images must be equally long")
+        samples = enumerate(zip(self.prompt, self.condition_images, self.image, strict=True))
+        groups = Groups(_edit(index, *sample) for index, sample in samples)
+        # Now, since nothing that is scored beside a bad image could be returned.
+        check_images(groups.tasks)
+        return groups
+
+
+class Rewards(BaseModel):
+    rewards: list[float]
+
+
+class Refusal(BaseModel):
+    error: str
+
+
+def _edit(index: int, prompt: str, sources: Sequence[str], image: str) -> Edit:
+    try:
+        images = pictures(sources, f"item {index}, source"), [picture(image, f"image {index}")]
+        return Task.of(prompt, *images).edits[0]
+    except BadInput as error:
+        raise BadInput(f"item {index}: {error}") from error
+
+
+@router.post("/compute")
+async def compute(body: ComputeRequest, score: Score) -> Rewards | Refusal:
+    """A reward from 1 to 5 for every image, or an error and no rewards."""
+    try:
+        groups = await run_in_threadpool(body.decode)
+    except BadInput as error:
+        return Refusal(error=str(error))
+    rewards = []
+    for index, reward in enumerate(groups.rewards(await score(groups.tasks))):
+        if isinstance(reward, Failure):
+            raise try_again(f"image {index} has no reward: {reward}")
+        rewards.append(reward)
+    return Rewards(rewards=rewards)

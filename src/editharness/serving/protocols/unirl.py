@@ -1,0 +1,80 @@
+"""UniRL's reward service protocol. Answers match requests by position, and each item fails alone."""
+
+from typing import Literal
+
+from fastapi import APIRouter
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel
+
+from editharness.data import Edit
+from editharness.errors import Failure
+from editharness.serving.protocols.common import Base64, Items, LibraryHash, Score, picture
+from editharness.training.reward import Groups, edit_of
+
+NAME = "editharness"
+
+router = APIRouter(tags=["UniRL"])
+
+
+class Turn(BaseModel):
+    text: str | None = None
+    image_b64: Base64 | None = None
+
+
+class Identity(BaseModel):
+    """What the client may ask to have repeated, to prove that an answer is its own."""
+
+    request_id: str | None = None
+    sample_id: str | int | None = None
+    group_id: str | int | None = None
+    source_rank: int | None = None
+    policy_version: int | None = None
+    idempotency_key: str | None = None
+    scorer_version: str | None = None
+
+
+class Item(Identity):
+    history: Items[Turn]
+    required_rewards: Items[str]
+
+    def decode(self, index: int) -> Edit | Failure:
+        if NAME not in self.required_rewards:
+            return Failure("not asked for")
+        images = [turn.image_b64 or "" for turn in self.history]
+        if len(images) < 2:
+            return Failure("the history needs two turns with images: the source first, the edit last")
+        instruction = self.history[-1].text or self.history[0].text or ""
+        edit = picture(images[-1], f"the edit of item {index}")
+        return edit_of(instruction, picture(images[0], "the source"), edit)
+
+
+class UniRLRequest(BaseModel):
+    protocol_version: Literal["1"] = "1"
+    requests: Items[Item]
+
+
+class UniRLResponse(BaseModel):
+    protocol_version: Literal["1"] = "1"
+    results: list[dict[str, dict[str, float]]] = []
+    errors: list[dict[str, str]] = []
+    identities: list[Identity] = []
+
+    def add(self, item: Item, reward: float | Failure, library: str) -> None:
+        errors = dict.fromkeys(item.required_rewards, f"this server has only the reward {NAME}")
+        if errors.pop(NAME, None) and isinstance(reward, Failure):
+            errors[NAME] = str(reward)
+        # One metric, because the client may average all that it finds.
+        self.results.append({} if isinstance(reward, Failure) else {NAME: {"score": reward}})
+        self.errors.append(errors)
+        sent = item.model_dump(include=set(Identity.model_fields))
+        self.identities.append(Identity(**sent | {"scorer_version": library}))
+
+
+@router.post("/score")
+async def score_items(body: UniRLRequest, score: Score, library: LibraryHash) -> UniRLResponse:
+    """A reward from 1 to 5 for each item. A failed item has an empty result, and its cause in `errors`."""
+    groups = await run_in_threadpool(Groups, (item.decode(index) for index, item in enumerate(body.requests)))
+    response = UniRLResponse()
+    for item, reward in zip(body.requests, groups.rewards(await score(groups.tasks)), strict=True):
+        response.add(item, reward, library)
+    return response
