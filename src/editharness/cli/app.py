@@ -6,6 +6,7 @@ from importlib.util import find_spec
 
 import typer
 
+from editharness.cli import library
 from editharness.cli.console import complain
 from editharness.errors import BadInput, EditHarnessError
 
@@ -31,6 +32,7 @@ for name in (
 ):
     if find_spec(f"editharness.cli.{name}"):
         app.command(name)(import_module(f"editharness.cli.{name}").command)
+app.add_typer(library.app, name="library")
 
 
 def main() -> None:

@@ -55,6 +55,15 @@ class Models:
     max_cost: Annotated[
         float | None, _shared("--max-cost", "Stop after spending this much.", metavar="DOLLARS", min=0)
     ] = None
+    max_reply_tokens: Annotated[
+        int | None, _shared("--max-reply-tokens", "Cap each reply of the judge.", metavar="N", min=64)
+    ] = None
+
+    @property
+    def reply_tokens(self) -> int:
+        from editharness.judging.observer import REPLY_TOKENS
+
+        return self.max_reply_tokens or REPLY_TOKENS
 
     @cached_property
     def store(self) -> "Cache":
@@ -89,6 +98,7 @@ class Models:
             orchestrator=self.orchestrator_model,
             mode=self.mode,
             cache=self.store,
+            reply_tokens=self.reply_tokens,
         )
 
     def _open(self, name: str, urls: list[str] | None) -> "Model":

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from editharness.data import Picture
+from editharness.data import Edit, Picture
 from editharness.models import Cache
 from editharness.models.local.hub import load_pretrained, revision_of
 
@@ -29,6 +29,12 @@ def embed_image(picture: Picture, store: Cache, model: str = SIGLIP) -> NDArray[
         return tower(pixels["pixel_values"].to(tower.device)).pooler_output
 
     return _remembered(store, model, picture, compute)
+
+
+def embed_change(edit: Edit, store: Cache) -> NDArray[np.float64]:
+    """How the candidate differs from its sources, which leaves out most of what the scene is of."""
+    before = np.mean([embed_image(source, store) for source in edit.sources], axis=0)
+    return np.asarray(embed_image(edit.candidate, store) - before)
 
 
 def embed_phrase(phrase: str, store: Cache) -> NDArray[np.float64]:

@@ -1,0 +1,125 @@
+"""`editharness evolve`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from editharness.cli.console import err, progress, say
+from editharness.cli.data_options import DATA_HELP, ColumnOption
+from editharness.cli.figures import print_comparison, print_evaluation
+from editharness.cli.library import print_library
+from editharness.cli.options import Models, with_models
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from editharness.data import Demo
+    from editharness.evolution import Run, Settings
+
+
+@with_models
+def command(
+    demos: Annotated[str, typer.Argument(help=DATA_HELP, show_default=False)],
+    out: Annotated[
+        Path, typer.Option(help="The run folder. An unfinished run there resumes.", metavar="RUN")
+    ],
+    models: Models,
+    test: Annotated[
+        str | None, typer.Option(help="Demos of other sources, to measure the gain.", metavar="DATA")
+    ] = None,
+    rounds: Annotated[
+        int | None, typer.Option(help="4 by default. 0 only fits the weights.", min=0, max=10_000)
+    ] = None,
+    start: Annotated[
+        Path | None, typer.Option("--from", help="Start from this library.", metavar="LIBRARY")
+    ] = None,
+    preset: Annotated[
+        Literal["paper", "arxiv", "released"] | None, typer.Option(help="Run the published method.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    column: ColumnOption = None,
+) -> None:
+    """Evolve a library from demos."""
+    from editharness.data import read_demos
+    from editharness.evolution import settings
+
+    given: dict[str, Any] = {
+        "rounds": rounds,
+        "seed": seed,
+        "mode": models.mode,
+        "reply_tokens": models.reply_tokens,
+    }
+    chosen = settings.preset(preset).model_copy(update={k: v for k, v in given.items() if v is not None})
+    run_and_print(
+        read_demos(demos, column), read_demos(test, column) if test else [], out, chosen, models, start
+    )
+
+
+def run_and_print(
+    demos: "Sequence[Demo]",
+    test: "Sequence[Demo]",
+    out: Path,
+    settings: "Settings",
+    models: Models,
+    start: Path | None = None,
+) -> "Run":
+    from editharness.errors import Outage
+    from editharness.evolution import evolve
+
+    try:
+        with progress() as listener:
+            run = evolve(
+                demos,
+                out,
+                test=test,
+                start=start,
+                settings=settings,
+                judge=models.judge_model,
+                orchestrator=models.orchestrator_model,
+                cache=models.store,
+                listener=listener,
+            )
+    except (KeyboardInterrupt, Outage):
+        err.print("Stopped. Run the same command again to resume.")
+        raise
+    _print_result(run)
+    return run
+
+
+def _print_result(run: "Run") -> None:
+    result = run.result
+    assert result
+    say()
+    print_library(run.library)
+    if not result.learned:
+        say(
+            "\nThis run learned nothing: no proposal passed the gate, and the demos are judged no better than chance.",
+            "bold",
+        )
+    if result.test:
+        say("\nTest, on sources that the run never saw")
+        started_empty = not run.version(run.setup.start).entries
+        print_comparison(result.test, "empty library" if started_empty else "starting library", "evolved")
+    else:
+        say(
+            "\nSelection score: the run chose by these demos, so it shows no gain. Pass --test to measure one."
+        )
+        print_evaluation(result.selection)
+    if result.audit:
+        fooled = ", ".join(
+            f"{c.name} ({c.fooled} of {c.trials})" for c in result.audit.checks if not c.passed and c.trials
+        )
+        say(
+            f"\nAudit on {result.audit.tasks} of the tasks: "
+            + (f"fooled by {fooled}." if fooled else "nothing fooled it.")
+        )
+    records = [*run.rounds, result]
+    usage = [each for record in records for each in record.usage.values()]
+    dollars = sum(each.dollars for each in usage)
+    say(
+        f"\n{sum(record.seconds for record in records) / 60:.1f} minutes, "
+        f"{sum(each.input_tokens + each.output_tokens for each in usage):,} tokens"
+        + (f", ${dollars:.2f}" if dollars else "")
+        + f". The library is in {run.folder / 'library'}"
+    )

@@ -1,0 +1,98 @@
+"""Whether demos can teach anything, and a test set can show it. All of it runs before a model is loaded."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import permutations
+
+from editharness.data import Demo, Picture, check_images, source_groups
+from editharness.errors import BadInput
+from editharness.events import Listener, Note
+from editharness.evolution.settings import Settings
+from editharness.instruments.pixels import grey
+from editharness.instruments.sameness import is_same
+from editharness.models import Cache
+
+FEWEST_DEMOS = 6
+FEWEST_SOURCES = 3
+_SOURCES_FOR_POWER = 6
+
+
+def usable_demos(demos: Sequence[Demo], settings: Settings, listener: Listener) -> list[Demo]:
+    """The demos without exact repeats, or an error that says what to add."""
+    check_images(demos)
+    distinct = list({fingerprint(demo): demo for demo in reversed(demos)}.values())[::-1]
+    if repeats := len(demos) - len(distinct):
+        listener(Note(f"{repeats} demos repeat another exactly, and count once."))
+    if contradictions := _contradictions(distinct):
+        listener(Note(f"{contradictions} pairs are labelled both ways; their labels cancel out."))
+
+    ranked = [demo for demo in distinct if len(set(demo.scores)) > 1]
+    rated = [demo for demo in distinct if len(demo.scores) == 1]
+    if settings.gate == "accuracy" and rated:
+        raise BadInput(f"{rated[0].label}: this preset learns from rankings, so a demo needs two candidates")
+    telling = ranked + (rated if len({demo.scores[0] for demo in rated}) > 1 else [])
+    if distinct and not telling:
+        raise BadInput("every demo is a tie or has the same rating; add demos in which one edit is better")
+    if len(telling) < FEWEST_DEMOS:
+        raise BadInput(
+            f"only {len(telling)} demos show a preference; add at least {FEWEST_DEMOS - len(telling)} more "
+            "(about 100 is best)"
+        )
+    sources = len(set(source_groups(telling)))
+    if settings.split == "rotating sources" and sources < FEWEST_SOURCES:
+        raise BadInput(
+            f"the demos come from {sources} source image{'s' * (sources > 1)} or groups, and a gain must show on "
+            f"sources that it was not learned from; add demos of at least {FEWEST_SOURCES - sources} more "
+            "(20 or more is best)"
+        )
+    if settings.gate == "noise" and sources < _SOURCES_FOR_POWER:
+        listener(Note(f"With {sources} sources, only a very large gain can pass the gate. Add more sources."))
+    return distinct
+
+
+def check_unseen(test: Sequence[Demo], demos: Sequence[Demo]) -> None:
+    """Refuse a test set that shares a source with the demos, even as another file of the same picture."""
+    check_images(test)
+    groups = source_groups([*demos, *test])
+    first = dict(zip(groups[: len(demos)], demos, strict=False))
+    twins = _Twins(demos)
+    causes = []
+    for demo, group in zip(test, groups[len(demos) :], strict=True):
+        if seen := first.get(group) or next(filter(None, map(twins.find, demo.sources)), None):
+            causes.append(f"{demo.label}: this test task shares a source or group with the demo {seen.label}")
+    if causes:
+        raise BadInput.listing(causes)
+
+
+def fingerprint(demo: Demo) -> bytes:
+    """The same for demos that differ only in names, or in the order of their candidates."""
+    labelled = sorted(zip((c.digest for c in demo.candidates), map(float, demo.scores), strict=True))
+    return Cache.key(demo.instruction, demo.sources, labelled, demo.group, demo.reason)
+
+
+def _contradictions(demos: Sequence[Demo]) -> int:
+    wins = {
+        (demo.instruction, demo.sources[0].digest, demo.candidates[a].digest, demo.candidates[b].digest)
+        for demo in demos
+        for a, b in permutations(range(len(demo.scores)), 2)
+        if demo.scores[a] > demo.scores[b]
+    }
+    return sum((*task, loser, winner) in wins for *task, winner, loser in wins) // 2
+
+
+class _Twins:
+    """Finds a demo with the same source, comparing in full only those of about the same brightness."""
+
+    def __init__(self, demos: Sequence[Demo]) -> None:
+        self._by_level = defaultdict(list)
+        for source, demo in {s.digest: (s, each) for each in demos for s in each.sources}.values():
+            thumbnail = grey(source, (8, 8))
+            self._by_level[int(thumbnail.mean())].append((thumbnail, source, demo))
+
+    def find(self, picture: Picture) -> Demo | None:
+        own = grey(picture, (8, 8))
+        for level in range(int(own.mean()) - 2, int(own.mean()) + 3):
+            for thumbnail, source, demo in self._by_level[level]:
+                if abs(thumbnail - own).mean() < 3 and is_same(source, picture):
+                    return demo
+        return None

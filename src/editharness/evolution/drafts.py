@@ -1,0 +1,155 @@
+"""The schemas under which the orchestrator plans and writes, and the entries that its drafts become."""
+
+from abc import abstractmethod
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, create_model
+
+from editharness.instruments import Instrument
+from editharness.library import Entry, Output, Skill, Tool
+from editharness.models import Reply
+
+NOTHING = "nothing"
+_LETTERS = "[A-Za-z0-9 ,'-]"
+
+
+def _text(pattern: str) -> Any:
+    return Field(json_schema_extra={"pattern": f"^{pattern}$"})
+
+
+def _several(least: int, most: int) -> Any:
+    return Field(min_length=1, json_schema_extra={"minItems": least, "maxItems": most})
+
+
+# Patterns keep a small model to whole, short sentences. They are not checked afterwards.
+Name = Annotated[str, _text("[a-z]{3,14}(-[a-z]{2,14}){1,2}")]
+Sentence = Annotated[str, _text(rf"[A-Z]{_LETTERS}{{15,180}}\.")]
+Question = Annotated[str, _text(rf"(Is|Are|Does|Do|Has|Have|Was) {_LETTERS}{{12,120}}\?")]
+Paragraph = Annotated[str, _text(rf"[A-Z]{_LETTERS}{{15,200}}\.( [A-Z]{_LETTERS}{{10,200}}\.){{0,2}}")]
+
+
+class Draft(Reply):
+    """The description comes first, so that the name follows from it."""
+
+    description: Sentence
+    name: Name
+
+    @abstractmethod
+    def entry(self, name: str) -> Entry: ...
+
+
+class SkillDraft(Draft):
+    rubric: Sentence
+    criteria: Annotated[list[Question], _several(2, 3)]
+
+    def entry(self, name: str) -> Entry:
+        return Skill.compose(
+            name=name, description=self.description, rubric=self.rubric, criteria=self.criteria
+        )
+
+
+class ReasonedSkillDraft(Draft):
+    """A judge that reasons can use examples, and can be told to call a tool."""
+
+    rubric: Paragraph
+    criteria: Annotated[list[Question], _several(2, 4)]
+    example: Sentence
+    required_tool: str
+
+    def entry(self, name: str) -> Entry:
+        return Skill.compose(
+            name=name,
+            description=self.description,
+            rubric=self.rubric,
+            criteria=self.criteria,
+            examples=[self.example],
+            requires=() if self.required_tool == NOTHING else (self.required_tool,),
+        )
+
+
+class CloseLookDraft(Draft):
+    """A query tool for `direct` mode. Its outputs are all yes or no, so it needs no generated text."""
+
+    images: Literal["edited", "both"]
+    region: Literal["changed", "whole"]
+    questions: Annotated[list[Question], _several(2, 3)]
+
+    def entry(self, name: str) -> Entry:
+        return Tool.compose(
+            name=name,
+            description=self.description,
+            runs="query",
+            outputs=[
+                Output(name=f"check_{number}", type="boolean", description=question, direction=1)
+                for number, question in enumerate(dict.fromkeys(self.questions), 1)
+            ],
+            parameters={"images": self.images, "region": self.region},
+        )
+
+
+class OutputDraft(Reply):
+    name: Annotated[str, _text("[a-z]{3,12}(_[a-z]{2,12}){0,2}")]
+    type: Literal["text", "boolean", "integer"]
+    description: Sentence
+
+
+class ToolDraft(Draft):
+    runs: Literal["query", "inline"]
+    when: Sentence
+    protocol: Annotated[list[Sentence], _several(1, 3)]
+    outputs: Annotated[list[OutputDraft], _several(1, 2)]
+
+    def entry(self, name: str) -> Entry:
+        return Tool.compose(
+            name=name,
+            description=self.description,
+            runs=self.runs,
+            when=self.when,
+            inputs=["The images that the judge names, whole or in part", "The instruction"],
+            outputs=list({o.name: Output(**o.model_dump()) for o in self.outputs}.values()),
+            protocol=self.protocol,
+        )
+
+
+def reasoned_skill_draft(tools: list[str]) -> type[Draft]:
+    return create_model("Skill", __base__=ReasonedSkillDraft, required_tool=_one_of(tools))
+
+
+def instrument_draft(instrument: Instrument[Any], known_as: str) -> type[Draft]:
+    """The instrument's parameters, all required, beside a name and a description."""
+
+    class InstrumentDraft(Draft):
+        def entry(self, name: str) -> Entry:
+            # An instrument costs less than routing it would, and is silent where it has nothing to say.
+            return Tool.compose(
+                name=name,
+                description=self.description,
+                runs="instrument",
+                instrument=known_as,
+                always=True,
+                purpose=instrument.summary,
+                outputs=[
+                    Output(name=n, type="number", description=m.meaning, direction=m.direction)
+                    for n, m in instrument.measures.items()
+                ],
+                parameters=self.model_dump(mode="json", exclude={"name", "description"}),
+            )
+
+    fields: dict[str, Any] = {
+        name: (field.rebuild_annotation(), Field(json_schema_extra=field.json_schema_extra))
+        for name, field in instrument.parameters.model_fields.items()
+    }
+    return create_model("Tool", __base__=InstrumentDraft, **fields)
+
+
+def plan_schema(entries: list[str], aims: list[str]) -> type[Reply]:
+    """A diagnosis, an aim for each kind of new entry, and which entries to rewrite and delete."""
+    fields: dict[str, Any] = {"diagnosis": (Paragraph, ...)} | dict.fromkeys(aims, (Sentence, ...))
+    if entries:
+        fields |= {"rewrite": _one_of(entries), "delete": _one_of(entries)}
+    return create_model("Plan", __base__=Reply, **fields)
+
+
+def _one_of(names: list[str]) -> Any:
+    choices: Any = Literal
+    return choices[(NOTHING, *names)], ...

@@ -1,0 +1,26 @@
+"""What a stretch of a run cost."""
+
+import time
+from typing import Any
+
+from editharness.judging.observer import Observer
+from editharness.models import Usage
+
+
+class Meter:
+    """Counts from when it is made."""
+
+    def __init__(self, observer: Observer) -> None:
+        self._models = {"judge": observer.judge.model, "orchestrator": observer.orchestrator.model}
+        self._before = {role: dict(vars(model.usage)) for role, model in self._models.items()}
+        self._start = time.perf_counter()
+
+    def read(self) -> dict[str, Any]:
+        """The `seconds` and `usage` of a record."""
+        usage = {
+            role: Usage(
+                **{name: amount - self._before[role][name] for name, amount in vars(model.usage).items()}
+            )
+            for role, model in self._models.items()
+        }
+        return {"seconds": time.perf_counter() - self._start, "usage": usage}

@@ -1,0 +1,99 @@
+"""What a run writes down. The progress display, the log and the report all read these."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from editharness.evaluation import Comparison, Evaluation
+from editharness.evaluation.audit import Audit
+from editharness.evolution.settings import Settings
+from editharness.models import Usage
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Setup(_Record):
+    """What a run was started with. It resumes only with the same, except for more rounds."""
+
+    format: Literal[1] = 1
+    settings: Settings
+    demos: str
+    """A hash of their content."""
+    demo_count: int
+    source_count: int
+    judge: str
+    orchestrator: str
+    start: str
+    """The hash of the library that it started from."""
+
+
+class Change(_Record):
+    action: Literal["add", "rewrite", "delete"]
+    kind: Literal["skill", "tool"]
+    name: str
+    description: str = ""
+    text: str = ""
+    """The new `SKILL.md`."""
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.kind} {self.name}"
+
+
+class Trial(_Record):
+    """A proposal, or a removal by the pruner, and how it fared."""
+
+    by: Literal["orchestrator", "pruner"] = "orchestrator"
+    changes: list[Change]
+    accepted: bool = False
+    reason: str
+    accuracy: float | None = None
+    """The selection score of the library with these changes. None when it never reached the gate."""
+    parent: str
+    version: str | None = None
+    """When accepted, the hash of the library that it made, which is kept under `versions/`."""
+
+
+class Round(_Record):
+    """Round 0 only scores, and fits the weights of, the library that the run starts from."""
+
+    number: int
+    diagnosis: str = ""
+    trials: list[Trial] = []
+    incumbent: str
+    best: str
+    """The incumbent, unless the gate tolerates a fall."""
+    accuracy: float | None
+    """The selection score of the best library."""
+    skills: int
+    tools: int
+    seconds: float
+    usage: dict[str, Usage]
+    """What this round cost, for `judge` and `orchestrator`."""
+
+
+class Disagreement(_Record):
+    """A demo that the final library gets most wrong. Its images are small copies inside the run folder."""
+
+    id: str
+    instruction: str
+    sources: list[str]
+    candidates: list[str]
+    wanted: list[float]
+    scores: list[float | None]
+
+
+class Result(_Record):
+    library: str
+    learned: bool
+    """False when nothing was accepted and the fitted weights do no better than chance."""
+    selection: Evaluation
+    """On demos that the gate saw, so it is no evidence of a gain."""
+    test: Comparison | None = None
+    """The starting library against the final one, on demos that nothing in the run saw."""
+    audit: Audit | None = None
+    disagreements: list[Disagreement] = []
+    seconds: float
+    usage: dict[str, Usage]
+    """What the test and the audit cost."""

@@ -1,0 +1,117 @@
+"""The run folder. Every write is atomic, and a round counts once it is in the log."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+
+from editharness.errors import BadInput
+from editharness.evolution.records import Result, Round, Setup
+from editharness.files import remove_drafts, write_file, write_folder
+from editharness.library import Library, read_library
+from editharness.library.folder import library_files, reading
+
+_SETUP, _ROUNDS, _RESULT, _LOCK = "run.json", "rounds.jsonl", "result.json", ".lock"
+
+
+class Run:
+    """A run as it stands on disk, finished or not."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder)
+        if not (self.folder / _SETUP).is_file():
+            raise BadInput(f"{folder} is not a run: it has no {_SETUP}")
+        with reading(path := self.folder / _SETUP):
+            self.setup = Setup.model_validate_json(path.read_bytes())
+        with reading(path := self.folder / _ROUNDS):
+            self.rounds = list(
+                map(Round.model_validate_json, path.read_bytes().splitlines() if path.exists() else [])
+            )
+        with reading(path := self.folder / _RESULT):
+            self.result = Result.model_validate_json(path.read_bytes()) if path.exists() else None
+
+    @classmethod
+    @contextmanager
+    def claim(cls, folder: Path, setup: Setup) -> Iterator[Self]:
+        """Start a run in `folder`, or resume the one that is there, and keep other processes out."""
+        started = (folder / _SETUP).exists()
+        if folder.is_file() or (not started and any(folder.glob("[!.]*"))):
+            raise BadInput(f"{folder} exists and is not a run; choose a new folder for --out")
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(folder / _LOCK).acquire(timeout=0)
+        except Timeout:
+            raise BadInput(f"another process is writing the run {folder}") from None
+        with lock:
+            remove_drafts(folder)
+            if (folder / _SETUP).exists():
+                cls(folder)._check_resumes(setup)
+            write_file(folder / _SETUP, setup.model_dump_json(indent=2) + "\n")
+            run = cls(folder)
+            run._publish()
+            yield run
+
+    @property
+    def library(self) -> Library:
+        """The best so far."""
+        if not self.rounds:
+            raise BadInput(f"{self.folder} has no library yet; run evolve again to resume it")
+        return self.version(self.rounds[-1].best)
+
+    def version(self, hash: str) -> Library:
+        """The library that the run started from, or one that it accepted."""
+        if not hash.isalnum():
+            raise BadInput(f"{self.folder}: {hash!r} is not a library's hash")
+        library = read_library(folder := self.folder / "versions" / hash)
+        if library.hash != hash:
+            raise BadInput(f"{folder} was changed after it was written; copy it, and evolve --from the copy")
+        return library
+
+    def commit(self, round: Round, versions: Sequence[Library]) -> None:
+        for library in versions:
+            if not (folder := self.folder / "versions" / library.hash).exists():
+                write_folder(folder, library_files(library))
+        (self.folder / _RESULT).unlink(missing_ok=True)
+        self.result = None
+        write_file(self.folder / _ROUNDS, "".join(f"{r.model_dump_json()}\n" for r in [*self.rounds, round]))
+        self.rounds.append(round)
+        self._publish()
+
+    def finish(self, result: Result) -> None:
+        write_file(self.folder / _RESULT, result.model_dump_json(indent=2) + "\n")
+        self.result = result
+
+    def _publish(self) -> None:
+        """Bring `library/` up to the log. Edits made there by hand are never overwritten."""
+        if not self.rounds:
+            return
+        folder = self.folder / "library"
+        published = read_library(folder).hash if folder.exists() else None
+        if published and published not in {round.best for round in self.rounds}:
+            raise BadInput(
+                f"{folder} was edited by hand, and going on would overwrite it; "
+                f"to evolve it further, pass --from {folder} and a new --out"
+            )
+        if published != self.rounds[-1].best:
+            write_folder(folder, library_files(self.library))
+
+    def _check_resumes(self, new: Setup) -> None:
+        before, now = (
+            {**dict(setup.settings), "demos": setup.demos, "starting library": setup.start}
+            | {"judge": setup.judge, "orchestrator": setup.orchestrator, "rounds": None}
+            for setup in (self.setup, new)
+        )
+        if changed := [
+            f"{name} was {before[name]}, now {now[name]}" for name in now if now[name] != before[name] != ""
+        ]:
+            raise BadInput(
+                f"{self.folder} holds a different run ({'; '.join(changed)}). Choose a new --out, "
+                f"with --from {self.folder / 'library'} to build on it."
+            )
+        if new.settings.rounds < len(self.rounds) - 1:
+            raise BadInput(
+                f"{self.folder} already has {len(self.rounds) - 1} rounds; ask for at least as many"
+            )
