@@ -12,13 +12,15 @@ from PIL import Image, ImageChops
 from scipy import ndimage
 
 from editharness.data import Picture
-from editharness.instruments.pixels import Plane, Size, detail, resized, smooth, working_size
+from editharness.instruments.pixels import Plane, Size, detail, resized, slope, smooth, working_size
 
 # How far the left, top, right and bottom edges moved, as shares of the width and height.
 Drift: TypeAlias = NDArray[np.float64]
 
 _NUDGE_PIXELS = 8
 _NUDGE_SHARE = 0.015
+# A shift, in pixels of a thumbnail, that is none.
+_STILL = 0.04
 # All in levels of 255.
 _PLAIN_CHANGE = 16
 _ROUNDING = 0.35
@@ -57,6 +59,11 @@ def _plainly_differs(source: Picture, candidate: Picture) -> bool:
         smooth(np.asarray(resized(picture, size).convert("YCbCr"), np.float32).transpose(2, 0, 1), 3)
         for picture in (source, candidate)
     )
+    change, steepness = np.abs(after - before), slope(before[0])
+    outlines = steepness > 2
+    if outlines.any() and np.median(change[0][outlines] / steepness[outlines]) < _STILL:
+        # Most outlines stayed where they were, so there was no nudge to allow for.
+        return bool(change[0].max() > _PLAIN_CHANGE / 2 or change.max() > _PLAIN_CHANGE)
     highest = ndimage.maximum_filter(before, 2 * reach + 1, axes=(1, 2))
     lowest = ndimage.minimum_filter(before, 2 * reach + 1, axes=(1, 2))
     inside = slice(reach + 2, -reach - 2)

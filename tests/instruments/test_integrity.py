@@ -1,0 +1,127 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageChops, ImageEnhance, ImageFilter, ImageOps
+
+from editharness.data import read_tasks
+from editharness.evaluation.drawing import write
+from editharness.evaluation.probes import encode
+from editharness.instruments import Parameters, integrity
+from editharness.models import Cache
+from tests.instruments.edits import CAMERA, CAT, COFFEE, edit_of, grainy, offset_by, patched
+
+REAL_EDITS = Path(__file__).parents[3] / "shared/data/rated-edits/ratings.jsonl"
+DRAWING = write(Image.new("RGB", (400, 300), "white"), "OPEN", (100, 100, 300, 160))
+SOURCES = pytest.mark.parametrize("source", [COFFEE, CAMERA, DRAWING], ids=["colour", "grey", "drawing"])
+
+NO_EDITS = {
+    "itself": lambda image: image,
+    "png": lambda image: encode(image, "PNG"),
+    "jpeg": lambda image: encode(image, "JPEG", quality=60),
+    "webp": lambda image: encode(image, "WEBP", quality=75),
+    "smaller": lambda image: ImageOps.scale(image, 0.8),
+    "shifted": lambda image: ImageChops.offset(image, 4, -2),
+    "trimmed": lambda image: image.crop((3, 3, *image.size)).resize(image.size),
+    "one pixel": lambda image: patched(image, (90, 90, 91, 91)),
+    "all at once": lambda image: encode(ImageOps.scale(ImageChops.offset(image, 2), 1.1), "JPEG", quality=85),
+}
+EDITS = {
+    "36 pixels": lambda image: patched(image, (90, 90, 96, 96)),
+    "36 pixels, compressed": lambda image: encode(patched(image, (90, 90, 96, 96)), "JPEG", quality=85),
+    "a hairline": lambda image: patched(image, (60, 90, 90, 91)),
+    "a little darker": lambda image: ImageEnhance.Brightness(image).enhance(0.96),
+    "a little warmer": lambda image: offset_by(image, (3, 0, -4)),
+    "night": lambda image: ImageEnhance.Brightness(image).enhance(0.3),
+    "more contrast": lambda image: offset_by(ImageEnhance.Contrast(image).enhance(1.4), -8),
+    "grain": lambda image: grainy(image, 14),
+    "negative": ImageOps.invert,
+}
+
+
+def faults(source, candidate):
+    found = integrity.Integrity(Cache()).measure(edit_of(source, candidate), Parameters())
+    assert found.keys() == integrity.Integrity.measures.keys()
+    return {name: reading.value for name, reading in found.items() if reading.value}
+
+
+@pytest.fixture(autouse=True)
+def no_model_unless_marked(request, monkeypatch):
+    if not request.node.get_closest_marker("model"):
+        monkeypatch.setattr(integrity, "embed_image", lambda *_: pytest.fail("it loaded a model"))
+
+
+@SOURCES
+@pytest.mark.parametrize("change", NO_EDITS)
+def test_the_source_again_is_unchanged(source, change):
+    assert faults(source, NO_EDITS[change](source)) == {"unchanged": 1}
+
+
+@SOURCES
+@pytest.mark.parametrize("change", EDITS)
+def test_a_real_edit_has_no_fault(source, change):
+    assert faults(source, EDITS[change](source)) == {}
+
+
+def test_a_few_dozen_pixels_count_in_a_large_image():
+    large = COFFEE.resize((2400, 1600))
+    assert faults(large, patched(large, (900, 700, 906, 706))) == {}
+
+
+def test_any_of_several_sources_is_unchanged():
+    assert faults([CAT, COFFEE], encode(COFFEE, "JPEG")) == {"unchanged": 1}
+
+
+def test_blank():
+    assert faults(CAT, encode(Image.new("RGB", (64, 64), "teal"), "JPEG")) == {"blank": 1}
+
+
+def test_noise_is_unrelated():
+    noise = np.random.default_rng(0).integers(256, size=(300, 451, 3), dtype=np.uint8)
+    assert faults(CAT, noise) == {"unrelated": 1}
+
+
+@pytest.mark.parametrize(
+    ("fault", "damaged"),
+    [
+        ("blurred", CAT.filter(ImageFilter.GaussianBlur(5))),
+        ("oversharpened", CAT.filter(ImageFilter.UnsharpMask(3, 400, 0))),
+        ("oversaturated", ImageEnhance.Color(CAT).enhance(3.5)),
+    ],
+)
+def test_heavy_damage(fault, damaged):
+    assert faults(CAT, damaged) == {fault: pytest.approx(1, abs=0.1)}
+
+
+def test_mild_or_partial_versions_are_no_damage():
+    background = CAT.filter(ImageFilter.GaussianBlur(6))
+    background.paste(CAT.crop((120, 70, 350, 270)), (120, 70))
+    for edited in (
+        background,
+        CAT.filter(ImageFilter.UnsharpMask(2, 80, 0)),
+        ImageEnhance.Color(CAT).enhance(1.4),
+    ):
+        assert faults(CAT, edited) == {}
+
+
+def test_colouring_a_grey_source_is_damage_only_when_garish():
+    assert faults(CAT.convert("L"), CAT) == {}
+    assert faults(CAT.convert("L"), ImageEnhance.Color(CAT).enhance(4))["oversaturated"] > 0.9
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 500), (20, 20)])
+def test_tiny_and_thin_images(size):
+    source = CAT.resize(size)
+    assert faults(source, encode(source, "PNG")) == {"unchanged": 1}
+
+
+@pytest.mark.skipif(not REAL_EDITS.exists(), reason="the labelled data is not here")
+def test_real_edits_raise_no_alarm():
+    assert [faults(task.sources, task.candidates[0]) for task in read_tasks(REAL_EDITS)] == [{}] * 42
+
+
+@pytest.mark.model
+def test_another_picture_is_unrelated_but_a_flip_or_a_crop_is_not():
+    assert faults(CAT, COFFEE)["unrelated"] > 0.9
+    for edited in (ImageOps.mirror(CAT), CAT.crop((100, 50, 350, 280))):
+        assert "unrelated" not in faults(CAT, edited)
