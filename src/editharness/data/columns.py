@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self, TypeAlias
 
+from editharness.data.decoding import SUFFIXES
 from editharness.errors import BadInput
 
 # `["instruction=request", "candidates=old,new"]`, or `{"instruction": "request", ...}`.
@@ -87,8 +88,12 @@ class Columns:
 
     def likeness(self, cells: Sequence[str]) -> int:
         """How much a row looks like a header: the number of its cells that name a role."""
-        known = {name for names in _NAMES.values() for name in names.split()} | {""}
-        return sum(cell in self.named or (bool(words(cell)) and _parts(cell)[0] in known) for cell in cells)
+        known = {name for names in _NAMES.values() for name in names.split()}
+        names = [cell for cell in cells if len(cell) < 100 and not cell.lower().endswith(SUFFIXES)]
+        stems = ((_parts(name)[0], name) for name in names)
+        return sum(
+            name in self.named or (stem in known if stem else _says_image(name)) for stem, name in stems
+        )
 
 
 def require(roles: Roles, header: Sequence[str]) -> None:

@@ -17,6 +17,7 @@ from editharness.judging.judgement import Judgement
 Scorer: TypeAlias = Callable[[Iterable[Task]], Iterator[Judgement]]
 
 _CAUSES_KEPT = 10
+_OWN_NAMES = {*Judgement.model_fields, "instruction", "source", "candidates", "editors", "group"}
 
 
 @dataclass(frozen=True)
@@ -166,7 +167,7 @@ def _with_columns(record: dict[str, Any], columns: Mapping[str, Any]) -> Record:
         if name == "id" and str(cell) == record["id"]:
             continue
         free = name
-        while free in record or free in Judgement.model_fields or (free != name and free in columns):
+        while free in record or free in _OWN_NAMES or (free != name and free in columns):
             free = f"input_{free}"
         record[free] = cell
     return record
