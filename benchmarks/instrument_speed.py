@@ -1,4 +1,4 @@
-"""Milliseconds that each instrument takes for a new candidate, once its model is loaded and the source seen."""
+"""Milliseconds for a new candidate on each instrument, once its model is loaded and the source seen."""
 
 import statistics
 import time

@@ -34,6 +34,10 @@ def test_words_are_added_only_when_nobody_asked():
     }
 
 
+def test_a_quotation_may_begin_with_keep():
+    assert values("text", CAT, signed("KEEP OUT"), 'Add a sign: "Keep out".')["requested"] == 1
+
+
 def test_a_word_to_replace_need_not_be_kept():
     instruction = "Change “COFFEE” to “JUICE”."
     assert values("text", SOURCE, signed("FRESH JUICE"), instruction) == {

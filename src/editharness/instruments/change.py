@@ -23,7 +23,7 @@ def change_map(source: Picture, candidate: Picture) -> Plane:
     """How much each place changed, from 0 to 1, in the source's shape at a reduced size."""
     size = working_size(source)
     distance: Plane = np.linalg.norm(smooth(lab(candidate, size) - lab(source, size), 3), axis=0)
-    return np.clip((distance - _NOISE) / (_OUTRIGHT - _NOISE), 0, 1, dtype=np.float32)
+    return np.asarray((distance - _NOISE) / (_OUTRIGHT - _NOISE), np.float32).clip(0, 1)
 
 
 class Change(Instrument[Parameters]):

@@ -65,7 +65,7 @@ def _load() -> tuple[Any, Any]:
     from editharness.models.local.hardware import pick_device
 
     config = load_pretrained(DetrConfig, DETR)
-    config.backbone_config = ResNetConfig(out_features=["stage4"])
+    config.backbone_config = ResNetConfig.from_dict({"out_features": ["stage4"]})
     model, loading = load_pretrained(
         DetrForObjectDetection, DETR, config=config, key_mapping=_RENAMES, output_loading_info=True
     )

@@ -117,7 +117,7 @@ def _tone_differs(before: Image.Image, after: Image.Image) -> bool:
     systematic = terms @ np.linalg.lstsq(terms, change)[0]
     wide = smooth(difference.transpose(2, 0, 1), 2)
     # Where fine detail came through untouched there was no compression, and a fainter change counts.
-    disturbed = np.abs(detail(np.subtract(after.getchannel("Y"), before.getchannel("Y"), dtype=np.float32)))
+    disturbed = np.abs(detail(_light(after) - _light(before)))
     allowed = min(_TONE_CHANGE, _ROUNDING + float(disturbed.mean()))
     return bool(np.sqrt((systematic**2).mean(axis=0)).max() > allowed or abs(wide).max() > _WIDE_CHANGE)
 
@@ -126,12 +126,14 @@ def _detail_differs(before: Image.Image, after: Image.Image) -> bool:
     """Blur, sharpening and grain are edits. Halving the size first passes over what resampling loses."""
 
     def gain(reduction: int, width: int) -> float:
-        old, new = (
-            np.asarray(image.getchannel("Y").reduce(reduction), np.float32) for image in (before, after)
-        )
+        old, new = _light(before, reduction), _light(after, reduction)
         return float((np.abs(detail(new, width)).mean() + 1) / (np.abs(detail(old, width)).mean() + 1))
 
     return not _DETAIL_KEPT[0] < gain(2, 5) < _DETAIL_KEPT[1] or gain(1, 3) > _GRAIN
+
+
+def _light(image: Image.Image, reduction: int = 1) -> Plane:
+    return np.asarray(image.getchannel("Y").reduce(reduction), np.float32)
 
 
 def _spot_differs(before: Image.Image, after: Image.Image) -> bool:

@@ -39,6 +39,6 @@ class Sharpness(Instrument[Parameters]):
         return readings
 
 
-def _gain(before: float, after: float) -> float:
+def _gain(before: np.float32, after: np.float32) -> float:
     """A ratio in which amounts too faint to see count for little."""
     return float((after + 0.5) / (before + 0.5))

@@ -43,7 +43,7 @@ def _similarity(before: Plane, after: Plane) -> Plane:
     old, new = smooth(before, _WINDOW), smooth(after, _WINDOW)
     covariance = smooth(before * after, _WINDOW) - old * new
     variances = smooth(before**2 + after**2, _WINDOW) - old**2 - new**2
-    return ((2 * covariance + _STEADY) / (variances + _STEADY)).astype(np.float32)
+    return np.asarray((2 * covariance + _STEADY) / (variances + _STEADY), np.float32)
 
 
 def _unmatched(slopes: Plane, others: Plane) -> float:

@@ -22,7 +22,8 @@ _DETECTION_SIDE = 640
 _SURE = 0.9
 _SHORTEST_WORD = 2
 _QUOTED = re.compile(r"""["“«]([^"“”«»]+)["”»]|(?<!\w)['‘]((?:[^'‘’]|(?<=\w)['’](?=\w))+)['’](?!\w)""")  # noqa: RUF001
-_KEEPS = re.compile(r"\b(keep|keeping|leave|leaving|preserve|preserving)\b[^,;.]*", re.IGNORECASE)
+# A clause that asks to keep something, unless the word opens a quotation: write "Keep out".
+_KEEPS = re.compile(r"(?<![\"'“‘«])\b(keep|keeping|leave|leaving|preserve|preserving)\b[^,;.]*", re.I)  # noqa: RUF001
 _REWRITES = re.compile(
     r"\b(remove|erase|delete|replace|change|rewrite|translate)\b( \w+){0,3}? "
     r"(text|lettering|writing|words?|caption|watermark|label|sign)\b",
@@ -45,8 +46,9 @@ class Text(Instrument[Parameters]):
     def measure(self, edit: Edit, parameters: Parameters) -> dict[str, Reading]:
         old_words = self._words(closest_source(edit), _SURE)
         old = "".join(word for source in edit.sources for word in self._words(source))
-        new_words, new = self._words(edit.candidate), "".join(self._words(edit.candidate))
-        quotes = ["".join(_split(a or b)) for a, b in _QUOTED.findall(_KEEPS.sub("", edit.instruction))]
+        new_words, request = self._words(edit.candidate), _KEEPS.sub("", edit.instruction)
+        # Compared without spaces, which OCR places unreliably.
+        new, quotes = "".join(new_words), ["".join(_split(a or b)) for a, b in _QUOTED.findall(request)]
 
         allowed = f"{old} {''.join(_split(edit.instruction))}"
         added = [word for word in _long(self._words(edit.candidate, _SURE)) if word not in allowed]
@@ -55,7 +57,7 @@ class Text(Instrument[Parameters]):
         # Words that the instruction quotes, other than to keep them, are the ones that it would change.
         to_keep = [word for word in _long(old_words) if not any(word in quote for quote in quotes)]
         named = len(to_keep) < len(_long(old_words))
-        if to_keep and (named or not _REWRITES.search(_KEEPS.sub("", edit.instruction))):
+        if to_keep and (named or not _REWRITES.search(request)):
             lost = [word for word in to_keep if word not in new]
             readings["kept"] = Reading(1 - len(lost) / len(to_keep), _listing("lost or misspelt", lost))
         if wanted := [quote for quote in quotes if quote and quote not in old]:
