@@ -116,10 +116,10 @@ def instance(node, root, level):
 class Loopback:
     """Every attribute may be changed while it runs.
 
-    `yes(seen)` gives the probability of Yes, and `reply(seen)` a dict or text. `fault(seen)`, or else the
-    next item of `script`, may give a `Status` or one of: refusal, cut-off, filtered, empty, no-answer,
-    garbage, hang, drop. `rejects` names parameters that get a 400, and `ignores` those that are dropped
-    in silence: any of images, logprobs, schema, temperature, seed.
+    `yes(seen)` gives the probability of Yes (and of A over B), and `reply(seen)` a dict or text.
+    `fault(seen)`, or else the next item of `script`, may give a `Status` or one of: refusal, cut-off,
+    filtered, empty, no-answer, garbage, hang, drop. `rejects` names parameters that get a 400, and `ignores`
+    those that are dropped in silence: any of images, logprobs, schema, temperature, seed.
     """
 
     def __init__(
@@ -223,12 +223,13 @@ class Loopback:
         top = None
         if asked and text and "logprobs" not in self.ignores:
             yes = 0.9 if probe else self.yes(seen)
-            top = {"Yes": 0.6 * yes, " yes": 0.2 * yes, "No": 0.8 * (1 - yes)} | _OTHER_TOKENS
+            top = {"Yes": 0.4 * yes, " yes": 0.2 * yes, "No": 0.6 * (1 - yes), "A": 0.2 * yes}
+            top |= {"B": 0.2 * (1 - yes)} | _OTHER_TOKENS
             top = _OTHER_TOKENS if fault == "no-answer" or self.thinks else top
         return _chat(seen, f"<think>{{hm}}</think>{text}" if self.thinks else text, fault, tokens, top)
 
 
-_OTHER_TOKENS = {f"word{number}": 0.01 for number in range(17)}
+_OTHER_TOKENS = {f"word{number}": 0.01 for number in range(15)}
 
 
 def _chat(seen, text, fault, tokens, top):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from editharness.errors import EditHarnessError, Outage
 from editharness.models import probes
 from editharness.models.local import LocalModel
-from editharness.models.protocol import Model, Question, Request
+from editharness.models.protocol import Model, Profile, Question, Request
 
 if TYPE_CHECKING:
     from editharness.models.remote.model import RemoteModel
@@ -58,12 +58,14 @@ def examine(model: Model, name: str, role: Role) -> Iterator[Checkup]:
     from editharness.models.remote.model import RemoteModel
 
     assert isinstance(model, RemoteModel)
-    first = None
+    profiles: dict[Profile, str] = {}
     for url in model.urls:
         checks = _examine_endpoint(model, url, role)
-        if checks[0].status == "ok" and (first := first or (url, model.profile))[1] != model.profile:
-            advice = f"It differs from {first[0]}. Start every endpoint with the same model and options."
-            checks.append(Check("matches the others", "failed", advice))
+        if checks[0].status == "ok":
+            if other := next((at for profile, at in profiles.items() if profile != model.profile), None):
+                advice = f"It differs from {other}. Start every endpoint with the same model and options."
+                checks.append(Check("matches the others", "failed", advice))
+            profiles[model.profile] = url
         yield Checkup(role, name, url, checks)
 
 

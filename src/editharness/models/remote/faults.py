@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -80,11 +80,12 @@ def _wait(error: HttpError) -> float | None:
     """Retry-After in milliseconds, in seconds or as a date, or the delay in the body of Gemini's error."""
     after = error.headers.get("retry-after", "")
     delay = re.search(r"retryDelay\W+([\d.]+)s", str(error.body))
-    for read in (
+    readers: tuple[Callable[[], float], ...] = (
         lambda: float(error.headers.get("retry-after-ms", "")) / 1000,
         lambda: float(delay[1] if delay else after),
         lambda: parsedate_to_datetime(after).timestamp() - time.time(),
-    ):
+    )
+    for read in readers:
         with suppress(ValueError, OverflowError):
             if math.isfinite(seconds := read()):
                 return max(seconds, 0)

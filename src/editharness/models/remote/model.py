@@ -78,7 +78,7 @@ class RemoteModel:
         outcomes: dict[int, Outcome[list[float]]] = {}
         contexts: dict[tuple[Part, ...], list[int]] = defaultdict(list)
         for index, question in enumerate(questions):
-            contexts[question.context].append(index)
+            contexts[_costly_prefix(question.context)].append(index)
 
         def answer(index: int) -> None:
             outcomes[index] = batch.outcome(partial(self._ask, batch), questions[index])
@@ -187,3 +187,9 @@ class RemoteModel:
             return completion
 
         return pool.run(attempt, call.session)
+
+
+def _costly_prefix(context: tuple[Part, ...]) -> tuple[Part, ...]:
+    """A context up to its last image, which questions under different rubrics still share."""
+    ends = (index + 1 for index, part in enumerate(context) if isinstance(part, Picture))
+    return context[: max(ends, default=len(context))]

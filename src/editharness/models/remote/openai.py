@@ -48,7 +48,7 @@ class OpenAI(Adapter):
         return _read(json.loads(reply))
 
     def _body(self, call: Call) -> dict[str, Any]:
-        body = {
+        body: dict[str, Any] = {
             "model": self._model,
             "messages": [{"role": "user", "content": _content(call.parts)}],
             # OpenAI's reasoning models reject the older name, and Ollama ignores the newer one.
