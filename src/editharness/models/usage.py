@@ -38,6 +38,6 @@ class Budget:
     def check(self) -> None:
         if self.spent >= self.limit:
             raise BudgetSpent(
-                f"stopped after spending ${self.spent:.2f} of --max-cost {self.limit:g}; "
+                f"stopped after spending ${self.spent:.4g} of --max-cost {self.limit:g}; "
                 "run the same command again to go on from here"
             )
