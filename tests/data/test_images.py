@@ -2,9 +2,12 @@ import io
 import os
 import struct
 import zlib
+from contextlib import suppress
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageFile
 
 from editharness.data import Picture, Task
@@ -87,6 +90,16 @@ def test_a_bad_file_is_named(tmp_path, content, cause):
     (tmp_path / "a.png").write_bytes(content)
     with pytest.raises(BadImage, match=f"a.png is.* {cause}"):
         Picture(tmp_path / "a.png").pixels()
+
+
+@pytest.mark.filterwarnings("ignore")
+@given(
+    st.sampled_from(["PNG", "JPEG", "WEBP", "TIFF"]), st.integers(0, 150), st.binary(min_size=1, max_size=4)
+)
+def test_damage_gives_an_image_or_a_bad_image(format, place, damage):
+    whole = saved(PHOTO, format)
+    with suppress(BadImage):
+        assert Picture(whole[:place] + damage + whole[place + len(damage) :]).pixels().mode == "RGB"
 
 
 def test_only_a_regular_file_is_read(tmp_path):

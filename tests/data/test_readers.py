@@ -186,6 +186,8 @@ def test_a_long_task_with_a_gap_or_a_bad_row_is_wrong_as_a_whole():
     ]
     with pytest.raises(BadInput, match="candidate 2 has no score"):
         read_demos(rows)
+    with pytest.raises(BadInput, match="--column rater=NAME"):
+        read_demos([rows[0], rows[0] | {"score": 2}])
     (bad,) = stream_tasks([rows[0], rows[1] | {"score": "good"}])
     assert "row 2: the score 'good' is not a number" in bad.cause
 

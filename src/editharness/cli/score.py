@@ -96,13 +96,13 @@ def _score_one(
     if as_json:
         print(judgement.model_dump_json())
     else:
-        _print_judgement(judgement, [picture.name for picture in task.candidates])
+        print_judgement(judgement, [picture.name for picture in task.candidates])
     if judgement.error is not None:
         complain(judgement.error)
         raise typer.Exit(1)
 
 
-def _print_judgement(judgement: "Judgement", names: Sequence[str]) -> None:
+def print_judgement(judgement: "Judgement", names: Sequence[str]) -> None:
     for place, tier in enumerate(judgement.ranking, 1):
         for index in tier:
             say(f"{place}{'=' if tier[1:] else '.'} {judgement.scores[index]:.2f}  {names[index]}", "bold")
@@ -131,7 +131,7 @@ def _job(harness: "Harness", models: Models) -> dict[str, str]:
         "library": harness.library.hash,
         "judge": " ".join(str(detail) for detail in details if detail),
         "orchestrator": models.orchestrator or "default",
-        "mode": harness.library.mode,
+        "reply limit": str(models.reply_tokens or "default"),
     }
 
 

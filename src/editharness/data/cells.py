@@ -6,11 +6,14 @@ import binascii
 import math
 import os
 import re
-import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path, PureWindowsPath
 from typing import Any
+from unicodedata import normalize
+
+from pydantic_core import from_json
 
 from editharness.data.decoding import SUFFIXES
 from editharness.data.images import Picture
@@ -41,7 +44,8 @@ def text(cell: Any, what: str) -> str:
     if isinstance(cell, list | dict | bytes):
         raise BadInput(f"the {what} must be text, not {shown(cell)}")
     # Spreadsheets and data frames turn 7 into 7.0.
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+    spelled = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    return spelled.replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def unpacked(cell: Any) -> Any:
@@ -50,9 +54,10 @@ def unpacked(cell: Any) -> Any:
         return list(cell)
     if not (isinstance(cell, str) and cell.lstrip().startswith("[") and len(cell) < _MAX_LIST_CHARACTERS):
         return cell
+    with suppress(ValueError, TypeError):
+        return from_json(cell)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            value = ast.literal_eval(re.sub(r"\bnull\b(?=\s*[],])", "None", cell.strip()))
+        value = ast.literal_eval(cell.strip())
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return cell
     return value if isinstance(value, list) else cell
@@ -74,7 +79,7 @@ def number(cell: Any) -> float | None:
     """A score, with a decimal point or comma, or yes or no. None when the cell is blank."""
     if is_blank(cell):
         return None
-    spelled = str(cell).strip().replace("−", "-").casefold()
+    spelled = normalize("NFKC", str(cell)).strip().replace("−", "-").casefold()
     if spelled in _YES_OR_NO:
         return _YES_OR_NO[spelled]
     if isinstance(cell, str | int | float | Decimal) and is_number(spelled):

@@ -28,8 +28,8 @@ _NAMES = {
     "is_best is_winner verdict label",
     "letters": "comparison_type",
     "editors": "editors editor models model method system",
-    "rater": "rater rater_id annotator annotator_id worker worker_id voter labeller labeler",
-    "id": "task_id id sample_id uid key",
+    "rater": "rater rater_id annotator annotator_id worker worker_id voter labeller labeler reviewer user",
+    "id": "task_id pair_id comparison_id id sample_id uid key",
     "group": "group",
     "reason": "reason rationale explanation",
 }

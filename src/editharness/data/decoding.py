@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from editharness.errors import BadImage
 
@@ -25,11 +25,13 @@ def decode(image: bytes | Image.Image, name: str) -> Image.Image:
         opened = Image.open(io.BytesIO(image), formats=FORMATS) if isinstance(image, bytes) else image
         _check_size(*opened.size, name)
         return _as_shown(opened if isinstance(image, bytes) else opened.copy(), name)
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise BadImage(f"{name} is not an image in a known format ({', '.join(FORMATS)})") from error
     except Image.DecompressionBombError as error:
         raise BadImage(f"{name} has far more than the limit of {MAX_PIXELS:,} pixels") from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError) as error:
+    except BadImage:
+        raise
+    except Exception as error:  # A damaged file can make a decoder raise nearly anything.
         raise BadImage(f"{name} is a broken image: {error}") from error
 
 
@@ -108,7 +110,7 @@ def _eight_bits(values: np.ndarray, name: str) -> np.ndarray:
     if values.dtype == np.uint8:
         return values
     if values.dtype.kind == "u" and values.dtype.itemsize == 2:
-        return ((values.astype(np.uint32) + 128) // 257).astype(np.uint8)
+        return np.asarray((values.astype(np.uint32) + 128) // 257, np.uint8)
     low, high = float(values.min()), float(values.max())
     if not np.isfinite([low, high]).all():
         raise BadImage(f"{name} holds NaN or infinite values")

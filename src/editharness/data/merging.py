@@ -52,6 +52,11 @@ def merge(readings: Sequence[Reading]) -> Reading:
             # Without names, the n-th score that a candidate gets is taken to be the n-th rater's.
             turn = reading.rater, frozenset(keys)
             times[turn] += 1
+            if not keys[1:] and times[turn] > 1 and reading.rater is None and not reading.named:
+                raise BadInput(
+                    f"{reading.task.candidates[0].name} is scored again in {reading.task.origin}: name the "
+                    "column that tells the two apart, with --column rater=NAME or --column id=NAME"
+                )
             mine = votes.setdefault((reading.rater, times[turn]), {})
             mine.update(zip((places[key] for key in keys), vote, strict=True))
     editors = tuple(task.editors[index] for task, index in shown_in if task.editors)
@@ -73,7 +78,7 @@ def repeat_key(reading: Reading) -> Hashable | None:
     """What rows share when they are several raters' votes on one task. None for a row that stands alone."""
     task = reading.task
     by_rater = reading.rater is not None
-    if len(task.candidates) == 1 or not (by_rater or reading.named or reading.is_verdict):
+    if not (by_rater or reading.is_verdict or (reading.named and task.candidates[1:])):
         return None
     name = task.id if reading.named and not by_rater else None
     return name, task.instruction, tuple(map(_key, task.sources)), frozenset(_candidate_keys(task))

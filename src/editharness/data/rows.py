@@ -64,10 +64,10 @@ class RowReader:
         cell = row.cells.get(column)
         if others or column == "candidates" or isinstance(cells.unpacked(cell), list):
             return None
-        shared = [row.cells.get(name) for name in roles["instruction"] + roles["source"]]
+        shared = [row.cells.get(name) for name in roles["instruction"] + roles["source"] + roles["group"]]
         if cells.image_cells(cell)[1:] or self._data.benchmark:
             return None
-        shared = [cell.strip().replace("\\", "/") if isinstance(cell, str) else cell for cell in shared]
+        shared = [cell.replace("\\", "/").split() if isinstance(cell, str) else cell for cell in shared]
         return hashlib.sha256(json.dumps([self.id(row), shared], default=_fingerprint).encode()).digest()
 
     def read(self, row: Row, number: int) -> Reading:

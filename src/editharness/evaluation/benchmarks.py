@@ -62,7 +62,7 @@ def score_groups(
         Task.of(first.instruction, first.sources, pool.values(), id=first.id, origin=first.origin)
         for first, pool in zip((demos[members[0]] for members in groups), pools, strict=True)
     ]
-    by_row = {}
+    by_row: dict[int, Judgement] = {}
     for members, pool, whole in zip(groups, pools, score(tasks), strict=True):
         by_row |= {index: _part(whole, list(pool), demos[index]) for index in members}
     return [by_row[index] for index in range(len(demos))]

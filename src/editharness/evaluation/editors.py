@@ -96,7 +96,7 @@ def _win_rates(contests: Iterable[Contest]) -> dict[str, Estimate | None]:
         for name in set(names):
             mine = np.array(names) == name
             met = signs[mine][:, ~mine]
-            results[name].append((np.nansum(met + 1) / 2, np.count_nonzero(~np.isnan(met)), source))
+            results[name].append((np.nansum(met + 1) / 2, int(np.isfinite(met).sum()), source))
     rates = {}
     for name, rows in results.items():
         wins, meetings, sources = zip(*rows, strict=True)

@@ -11,7 +11,7 @@ from editharness.data.merging import PerCandidate
 from editharness.data.writers import Record, check_format, write_records
 from editharness.errors import BadInput
 from editharness.evaluation.journal import Journal, open_journal
-from editharness.events import Listener, ignore, track
+from editharness.events import Listener, Note, ignore, track
 from editharness.judging.judgement import Judgement
 
 Scorer: TypeAlias = Callable[[Iterable[Task]], Iterator[Judgement]]
@@ -62,14 +62,19 @@ def score_data(
     `job` names what the scores depend on besides the data: an earlier run resumes only if it is the same.
     """
     check_output(data, out)
-    total = sum(1 for _ in track(stream_tasks(data, labels=False), "Reading", None, listener))
+    keep, total, rivals = keep or Keep(), 0, False
+    for row in track(stream_tasks(data, labels=False), "Reading", None, listener):
+        total += 1
+        rivals = rivals or isinstance(row, BadRow) or len(row.candidates) > 1
+    if (keep.best or keep.pairs) and not rivals:
+        listener(Note("No task has two candidates to compare. If ids name rows, not tasks, add --column id="))
     name = data.table.name
     job = {"input": os.path.relpath(name, out.parent) if data.table.files else name, **job}
     summary = Summary()
 
     def records(journal: Journal) -> Iterator[Record]:
         for row, judgement in track(_judged(data, score, journal, summary), "Scoring", total, listener):
-            for record in _records(row, judgement, keep or Keep()):
+            for record in _records(row, judgement, keep):
                 summary.written += 1
                 yield record
 

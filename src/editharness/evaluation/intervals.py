@@ -114,7 +114,7 @@ def _centred_ranks(values: Floats, weights: Floats) -> Floats:
     _, starts, levels = np.unique(values[order], return_index=True, return_inverse=True)
     sizes = np.add.reduceat(weights[:, order], starts, axis=1)
     ranks = sizes.cumsum(1) - sizes / 2 - sizes.sum(1, keepdims=True) / 2
-    return ranks[:, levels[np.argsort(order)]]
+    return np.asarray(ranks[:, levels[np.argsort(order)]])
 
 
 def at_least_binomial(estimate: Estimate, tasks: int) -> Estimate:

@@ -150,7 +150,8 @@ def _ratings(
         if len(demo.candidates) == 1 and not any(is_unscored(system[index]) for system in systems)
     ]
     kept = kept if len(kept) >= _FEWEST_RATINGS else []
-    columns = [np.array([rated[i].scores[0] for i in kept], float) for rated in (demos, *systems)]
+    columns = [np.array([demos[i].scores[0] for i in kept], np.float64)]
+    columns += [np.array([system[i].scores[0] for i in kept], np.float64) for system in systems]
     return [sources[i] for i in kept], columns
 
 

@@ -54,7 +54,8 @@ def break_down(demos: Sequence[Demo], judgements: Sequence[Judgement], column: s
 
 def members_by(tasks: Sequence[Task], column: str) -> dict[str, list[int]]:
     """The tasks that have each value of a column. `candidates` is their number."""
-    members, known = defaultdict(list), {}
+    members = defaultdict(list)
+    known: dict[str, object] = {}
     for index, task in enumerate(tasks):
         own = {"id": task.id, "instruction": task.instruction, "candidates": len(task.candidates)}
         own |= {"source": task.sources[0].name} if task.sources[0].path else {}
