@@ -1,6 +1,7 @@
 """Stand-ins for models, and small images, shared by the tests."""
 
 import json
+from functools import cache
 
 import numpy as np
 from PIL import Image
@@ -13,10 +14,15 @@ SMALL_JUDGE = "local:HuggingFaceTB/SmolVLM-256M-Instruct"
 SMALL_ORCHESTRATOR = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
+@cache
+def _photograph(index):
+    return (data.astronaut, data.coffee, data.chelsea)[index]()
+
+
 def photo(seed=0, size=96):
     """A crop of a real photograph; another seed, another crop."""
     rng = np.random.default_rng(seed)
-    image = (data.astronaut, data.coffee, data.chelsea)[seed % 3]()
+    image = _photograph(seed % 3)
     top, left = (rng.integers(side - 200) for side in image.shape[:2])
     return Image.fromarray(image[top : top + 200, left : left + 200]).resize((size, size))
 

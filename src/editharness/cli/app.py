@@ -1,5 +1,6 @@
 """The commands, and the one place where an error becomes a message and an exit status."""
 
+import os
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -9,6 +10,8 @@ import typer
 from editharness.cli import library
 from editharness.cli.console import complain
 from editharness.errors import BadInput, EditHarnessError
+
+_INTERRUPTED = 130
 
 app = typer.Typer(
     help="Evolve a readable judge of image edits from about 100 human preferences.",
@@ -41,3 +44,9 @@ def main() -> None:
     except (EditHarnessError, OSError) as error:
         complain(str(error))
         sys.exit(2 if isinstance(error, BadInput) else 1)
+    except SystemExit as end:
+        if end.code == _INTERRUPTED:
+            # All that matters is on disk, so do not wait for requests that are still in flight.
+            sys.stdout.flush()
+            os._exit(_INTERRUPTED)
+        raise

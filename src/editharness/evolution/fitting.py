@@ -80,18 +80,18 @@ def fit(table: Table, labels: Labels) -> Fit:
     shift = labels.contrast(np.log(np.maximum(table.ceilings, 0.02)))
 
     weights = model.solve(_design(labels, standard), labels, shift)
-    sums, predicted = np.zeros(len(standard)), np.zeros(len(folds))
+    sums, margins = np.zeros(len(standard)), np.zeros(len(folds))
     for fold in np.unique(folds):
         seen = folds != fold
         inner = _standard(terms, values(fold)) if table.learners else standard
         design = _design(labels, inner)
         without = model.solve(design[seen], labels[seen], shift[seen])
         sums[fold_of == fold] = inner[fold_of == fold] @ without[:-1]
-        predicted[~seen] = expit(design[~seen] @ without + shift[~seen])
+        margins[~seen] = design[~seen] @ without + shift[~seen]
     fitted = {
         k: replace(t, weight=float(w)) for k, t, w in zip(table.terms, terms, weights[:-1], strict=True)
     }
-    return Fit(fitted, {key: vector(key) for key in table.learners}, sums, predicted)
+    return Fit(fitted, {key: vector(key) for key in table.learners}, sums, _tempered(margins, labels))
 
 
 def logistic(design: Floats, target: Floats, weight: Floats, shift: Floats, prior: Floats) -> Floats:
@@ -130,6 +130,13 @@ class _Model:
 
     def solve(self, design: Floats, labels: Labels, shift: Floats) -> Floats:
         return logistic(design, labels.target, labels.weight, shift, self._prior)
+
+
+def _tempered(margins: Floats, labels: Labels) -> Floats:
+    """Predictions at their best overall confidence, so that only being bolder or meeker is no gain."""
+    design, people = np.column_stack([margins, labels.rating]), np.where(labels.probe, 0, labels.weight)
+    prior = np.array([(1, 3, 0, np.inf), (0, 10, -np.inf, np.inf)])
+    return np.asarray(expit(design @ logistic(design, labels.target, people, np.zeros(len(margins)), prior)))
 
 
 def _design(labels: Labels, standard: Floats) -> Floats:

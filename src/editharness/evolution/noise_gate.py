@@ -18,7 +18,7 @@ from editharness.evolution.fitting import Fit, Table, fit
 from editharness.evolution.gate import Verdict, unusable
 from editharness.evolution.labels import Floats, Labels, Mask
 from editharness.evolution.settings import Settings
-from editharness.evolution.significance import level_for, loss, weigh_evidence
+from editharness.evolution.significance import LEAST_GAIN, level_for, loss, weigh_evidence
 from editharness.evolution.splits import Split
 from editharness.instruments import Learner
 from editharness.judging import Judgement, rank
@@ -31,8 +31,6 @@ from editharness.library import Library, Weighing
 
 # How many more of the probes, as a share, may fool a challenger than fool the incumbent.
 _PROBE_SLACK = 0.1
-# An entry must lower the loss by this share to be worth running on every candidate.
-_KEEP = 0.01
 
 
 @dataclass(frozen=True)
@@ -112,8 +110,8 @@ class NoiseGate:
             return refusal
         labels = self.labels[rows]
         kept, dropped = (loss(labels, self._predicted(each, rows)).sum() for each in (old, new))
-        gain = float(1 - dropped / (kept + 1e-12))
-        idle = gain > -_KEEP and _fooled(new, labels) <= _fooled(old, labels)
+        gain = float(kept - dropped)
+        idle = gain > -LEAST_GAIN / 2 and _fooled(new, labels) <= _fooled(old, labels)
         return Verdict(
             idle, f"without it, the loss changes by {-gain:+.1%}", gain, self.accuracy(without, split)
         )

@@ -12,6 +12,7 @@ from editharness.evolution import drafts
 from editharness.evolution.analysis import Analysis
 from editharness.evolution.proposals import Proposal, quoted_demo
 from editharness.evolution.settings import Settings
+from editharness.evolution.significance import LEAST_GAIN
 from editharness.judging.observer import Observer
 from editharness.judging.showing import name_images, show
 from editharness.judging.tools import check_tools, query
@@ -23,7 +24,6 @@ from editharness.templates import render
 
 R = TypeVar("R", bound=Reply)
 _LEADS_A_ROUND = 2
-_LEAST_PROMISE = 0.02
 _REPLY_TOKENS = 4096
 
 
@@ -97,7 +97,7 @@ class Orchestrator:
             c.text for t in self._analysis.history if t.parent == self._library.hash for c in t.changes
         )
         fresh = [lead for lead in self._analysis.leads if f"instrument: {lead.instrument}\n" not in lost]
-        chosen = [lead for lead in fresh if lead.gain > _LEAST_PROMISE][:_LEADS_A_ROUND]
+        chosen = [lead for lead in fresh if lead.gain > LEAST_GAIN][:_LEADS_A_ROUND]
         chosen += [
             lead for lead in self._analysis.leads if lead.instrument == "phrases" and lead not in chosen
         ]

@@ -10,12 +10,14 @@ from editharness.evolution.labels import Floats, Labels, Mask
 FALSE_ALARMS = 0.1
 """The chance, over a whole run of any length, of accepting anything when no proposal has an effect."""
 _PATIENCE = 12
+LEAST_GAIN = 0.02
+"""What an entry must gain to be worth running on every candidate."""
 
 
 @dataclass(frozen=True)
 class Evidence:
     gain: float
-    """The fall in loss, as a share of the incumbent's."""
+    """The fall in loss, as a share of the loss of guessing."""
     unseen_gain: float
     """The same on the sources that the proposer did not see."""
     errors: float
@@ -24,8 +26,8 @@ class Evidence:
 
     def objection(self, level: float) -> str | None:
         """Why this is not enough, or None when it is."""
-        if self.gain <= 0:
-            return f"the loss rose by {-self.gain:.1%}" if self.gain < -0.0005 else "it changed nothing"
+        if self.gain < LEAST_GAIN:
+            return f"the loss {'rose by' if self.gain < 0 else 'fell by only'} {abs(self.gain):.1%}"
         if self.unseen_gain <= 0:
             return (
                 f"the loss fell by {self.gain:.1%}, but not on the sources that the orchestrator did not see"
@@ -45,27 +47,36 @@ def level_for(tried: int) -> float:
 
 
 def loss(labels: Labels, predicted: Floats) -> Floats:
-    """Each row's weighted Brier loss: continuous, and bounded so that one wrong label cannot decide."""
-    return np.where(labels.probe, 0, labels.weight * (labels.target - predicted) ** 2)
+    """Each row's Brier loss, which is continuous, and bounded so that one wrong label cannot decide.
+
+    It is scaled so that guessing has a total of 1. Probes do not count.
+    """
+    return _weights(labels) * (labels.target - predicted) ** 2
 
 
 def weigh_evidence(
     labels: Labels, before: Floats, after: Floats, unseen: Mask, *, addition: bool
 ) -> Evidence:
     """Compare out-of-fold predictions. `unseen` marks the rows that the proposer did not see."""
-    incumbent = loss(labels, before)
-    gains = incumbent - loss(labels, after)
+    gains = loss(labels, before) - loss(labels, after)
     # An addition that knows nothing still moves predictions, which costs this much loss. Giving it back
     # centres the test on zero (Clark and West, 2007). A rewrite has no such handicap.
-    handicap = np.where(labels.probe, 0, labels.weight * (after - before) ** 2) if addition else 0
+    handicap = _weights(labels) * (after - before) ** 2 if addition else 0
     sources = np.unique(labels.source, return_inverse=True)[1]
     tested = _standard_errors(np.bincount(sources, gains + handicap))
     return Evidence(
-        gain=float(gains.sum() / (incumbent.sum() + 1e-12)),
-        unseen_gain=float(gains[unseen].sum() / (incumbent[unseen].sum() + 1e-12)),
+        gain=float(gains.sum()),
+        unseen_gain=float(gains[unseen].sum()),
         errors=_standard_errors(np.bincount(sources, gains)),
         p_value=float(stdtr(max(sources.max(), 1), -tested)),
     )
+
+
+def _weights(labels: Labels) -> Floats:
+    weight = np.where(labels.probe, 0, labels.weight)
+    rated = labels.target[labels.rating]
+    guess = np.where(labels.rating, rated.mean() if len(rated) else 0, 0.5)
+    return np.asarray(weight / (weight @ (labels.target - guess) ** 2 + 1e-12))
 
 
 def _standard_errors(by_source: Floats) -> float:

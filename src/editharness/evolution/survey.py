@@ -19,7 +19,7 @@ class Lead:
 
     instrument: str
     gain: float
-    """The share by which it would lower the loss, cross-validated within the training part."""
+    """How far it would lower the loss, cross-validated within the training part."""
     observations: list[str]
 
 
@@ -39,7 +39,7 @@ def survey(bench: Bench, gate: NoiseGate, library: Library, split: Split) -> lis
         if not len(labels.target):
             continue
         before, after = fit(incumbent.table, labels), fit(tried.table, labels)
-        gain = 1 - loss(labels, after.predicted).sum() / (loss(labels, before.predicted).sum() + 1e-12)
+        gain = (loss(labels, before.predicted) - loss(labels, after.predicted)).sum()
         weights = {measure: after.terms[tool.name, measure].weight for measure in instrument.measures}
         strongest = max(map(abs, weights.values()))
         observations = [

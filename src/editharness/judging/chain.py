@@ -71,7 +71,7 @@ class Chain:
             )
             call = yield self._request(schema, ask)
             # The same call again would get the same answer.
-            if call.tool == _NO_TOOL or (signature := call.model_dump_json(exclude={"thought"})) in made:
+            if call.tool == _NO_TOOL or (signature := call.model_dump_json(exclude={"doubt"})) in made:
                 return
             made.add(signature)
             owed.pop(call.tool, None)
@@ -149,7 +149,7 @@ def _call_schema(tools: tuple[str, ...], images: tuple[str, ...], reply_tokens: 
     return create_model(
         "ToolCall",
         __base__=Reply,
-        thought=(str, capped(reply_tokens - 24, 2)),
+        doubt=(str, capped(reply_tokens - 24, 2)),
         tool=(one_of[tools], ...),
         images=(many[one_of[images]], Field(min_length=1, json_schema_extra={"maxItems": len(images)})),
         region=(one_of[REGIONS], ...),

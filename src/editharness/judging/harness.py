@@ -28,7 +28,7 @@ from editharness.models import (
 
 
 class Harness:
-    """Scores tasks. It is safe to share between threads, and loads a model only when the cache falls short."""
+    """Scores tasks. Threads may share it, and it loads a model only when the cache falls short."""
 
     def __init__(
         self,

@@ -30,7 +30,9 @@ def reasoned(observer: Observer, edits: Sequence[Edit], entries: Sequence[Entry]
     schema, ask = _schema("reasoned", observer.reply_tokens), render(__package__, "verdict_reasoned")
     chains = [Chain(observer, [edit], entries, schema, ask) for edit in edits]
     return [
-        verdict if isinstance(verdict, Failure) else _observed(verdict.score, verdict.reasoning, chain.steps)
+        verdict
+        if isinstance(verdict, Failure)
+        else _observed(verdict.score, verdict.explanation, chain.steps)
         for chain, verdict in zip(chains, run_chains(observer, chains), strict=True)
     ]
 
@@ -43,7 +45,7 @@ def joint(observer: Observer, edits: Sequence[Edit], entries: Sequence[Entry]) -
     [verdict] = run_chains(observer, [chain])
     if isinstance(verdict, Failure):
         return [verdict] * len(edits)
-    return [_observed(score, verdict.reasoning, chain.steps) for score in verdict.scores]
+    return [_observed(score, verdict.explanation, chain.steps) for score in verdict.scores]
 
 
 def pairwise(observer: Observer, edits: Sequence[Edit], entries: Sequence[Entry]) -> _Outcomes:
@@ -92,4 +94,4 @@ def _schema(mode: str, reply_tokens: int, count: int = 1) -> type[Reply]:
         "pairwise": ratings | {"better": (Literal["A", "B", "tie"], ...)},
     }
     room = reply_tokens - 8 * (len(by_mode[mode]) - 1) - 3 * count
-    return create_model("Verdict", __base__=Reply, reasoning=(str, capped(room)), **by_mode[mode])
+    return create_model("Verdict", __base__=Reply, explanation=(str, capped(room)), **by_mode[mode])

@@ -90,7 +90,7 @@ class Output(BaseModel):
     def __str__(self) -> str:
         words = ("true", "false") if self.type == "boolean" else ("higher", "lower")
         better = f", {words[self.direction < 0]} is better" if self.direction else ""
-        return f"`{self.name}` ({self.type}{better}): {self.description}"
+        return f"`{self.name}` ({self.type}{better}): {self.description}".removesuffix(": ")
 
     @classmethod
     def parse(cls, item: str) -> "Output":
