@@ -28,11 +28,13 @@ def list_items(text: str) -> list[str]:
     if not any(map(_BULLET.match, lines)):
         return [one_line(line) for line in lines]
     items: list[str] = []
-    for line in lines:
+    open_item = False
+    for line in text.splitlines():
         if bullet := _BULLET.match(line):
             items.append(line[bullet.end() :])
-        elif items:
+        elif open_item:
             items[-1] += f" {line}"
+        open_item = bool(bullet or (open_item and line.strip()))
     return [one_line(item) for item in items if item.strip()]
 
 
