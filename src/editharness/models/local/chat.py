@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+import transformers
 from PIL import Image
 
 from editharness.data import Picture
+from editharness.errors import BadInput
+from editharness.models.local.hub import load_pretrained
 from editharness.models.protocol import Part, spellings
 
 
@@ -22,6 +25,20 @@ class Chat:
         self._markers = re.compile("|".join(map(re.escape, markers)) or "(?!)")
         self.tokens = lru_cache(4096)(self._tokens)
         self.answer_tokens = lru_cache(64)(self._answer_tokens)
+
+    @classmethod
+    def load(cls, name: str, resolution: int | None) -> "Chat":
+        if not resolution:
+            return cls(load_pretrained(transformers.AutoTokenizer, name), None)
+        config = load_pretrained(transformers.AutoConfig, name)
+        if type(config) not in transformers.PROCESSOR_MAPPING:
+            raise BadInput(f"transformers has no processor of images and text for {name}")
+        processor = load_pretrained(without_video(transformers.PROCESSOR_MAPPING[type(config)]), name)
+        if tile := getattr(processor.image_processor, "max_image_size", None):
+            # Left alone, SmolVLM enlarges every image and cuts it into as many as 17 tiles.
+            processor.image_processor.size = type(processor.image_processor.size)(longest_edge=resolution)
+            processor.image_processor.do_image_splitting = resolution > tile["longest_edge"]
+        return cls(processor, resolution)
 
     def render(self, parts: Sequence[Part]) -> str:
         """The prompt, with one placeholder for each picture."""
@@ -68,3 +85,9 @@ class Chat:
 
 def pictures_in(parts: Sequence[Part]) -> list[Picture]:
     return [part for part in parts if isinstance(part, Picture)]
+
+
+def without_video(processor: Any) -> Any:
+    """A processor class that skips its video part, which we never use and which needs torchvision."""
+    parts = [part for part in processor.get_attributes() if part != "video_processor"]
+    return type(processor.__name__, (processor,), {"get_attributes": staticmethod(lambda: parts)})

@@ -35,17 +35,8 @@ class Engine:
     @classmethod
     def load(cls, name: str, profile: Profile, usage: Usage) -> "Engine":
         kind = transformers.AutoModelForImageTextToText if profile.sees else transformers.AutoModelForCausalLM
-        processor = load_pretrained(
-            transformers.AutoProcessor if profile.sees else transformers.AutoTokenizer, name
-        )
-        if tile := getattr(getattr(processor, "image_processor", None), "max_image_size", None):
-            # Left alone, SmolVLM enlarges every image and cuts it into as many as 17 tiles.
-            processor.image_processor.size = type(processor.image_processor.size)(
-                longest_edge=profile.resolution
-            )
-            processor.image_processor.do_image_splitting = profile.resolution > tile["longest_edge"]
         model = load_pretrained(kind, name, dtype=profile.number_type).to(pick_device()).eval()
-        return cls(model, Chat(processor, profile.resolution), usage)
+        return cls(model, Chat.load(name, profile.resolution), usage)
 
     @torch.inference_mode()
     def ask(self, questions: Sequence[Question]) -> list[Outcome[list[float]]]:
