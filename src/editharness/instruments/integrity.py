@@ -120,8 +120,7 @@ def _oversaturated(edit: Edit) -> float:
     old, new = chroma(before), chroma(after)
     coloured = old > _GREY
     if coloured.mean() < 0.1:
-        # A grey source has no colours to compare with, and few photographs are this vivid.
-        return ramp(float(np.median(new)), 40, 60) * float(_shares_shapes(source, edit.candidate))
+        return _garish(edit.candidate) if _shares_shapes(source, edit.candidate) else 0
     same_hue = (before[1:] * after[1:]).sum(axis=0) > 0.85 * old * new
     # More contrast or more light brings more colour with it, which is no fault.
     light = max(1, (after[0].std() + 1) / (before[0].std() + 1))
@@ -130,6 +129,11 @@ def _oversaturated(edit: Edit) -> float:
     return max(
         ramp(gain, 1.9, 2.6), ramp(float(clipped[coloured].mean()), 0.35, 0.6) * ramp(gain, 1.05, 1.25)
     )
+
+
+def _garish(picture: Picture) -> float:
+    """For a grey source, with no colours to compare. Few colours in a photograph are at the limit."""
+    return ramp(float(_at_limit(picture).mean()), 0.25, 0.55)
 
 
 def _at_limit(picture: Picture) -> NDArray[np.bool_]:
