@@ -119,7 +119,8 @@ def build(seed=0):
         rope_theta=4,
         guidance_embeds=False,
     )
-    scheduler = FlowMatchEulerDiscreteScheduler(use_dynamic_shifting=True)
+    # Even steps. The full model's shift suits large images: here it leaves most of the way to the last step.
+    scheduler = FlowMatchEulerDiscreteScheduler()
     pipeline = Flux2KleinPipeline(scheduler, _autoencoder(), text_encoder.eval(), tokenizer(), transformer)
     pipeline.set_progress_bar_config(disable=True)
     return pipeline

@@ -25,7 +25,7 @@ from editharness.training.config import Evaluation, read_config
 from editharness.training.klein import Klein
 from editharness.training.trainer import train
 
-PROMPTS = 4
+PROMPTS = 2
 
 
 class RandomReward:

@@ -76,10 +76,16 @@ def configure(editor, data, out, **settings):
                 "resolution": SIDE,
                 "steps": STEPS,
                 "guidance": 1,
-                "noisy_steps": [0, 1, 2, 3],
-                "noisy_count": 4,
+                "noisy_steps": [0, 1, 2, 3, 4],
+                "noisy_count": 5,
             },
-            "grpo": {"prompts_per_epoch": 8, "group_size": 8, "learning_rate": 1e-3, "clip": 1e-2},
+            "grpo": {
+                "prompts_per_epoch": 8,
+                "group_size": 8,
+                "learning_rate": 1e-3,
+                "clip": 1e-2,
+                "kl": 0.03,
+            },
             "lora": {"rank": 8, "alpha": 16},
         }
         | settings
@@ -191,7 +197,7 @@ def main():
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--pretraining", type=int, default=2000, help="steps")
-    parser.add_argument("--epochs", type=int, default=150)
+    parser.add_argument("--epochs", type=int, default=120)
     parser.add_argument("--unseen", type=int, default=100, help="scenes")
     options = parser.parse_args()
 

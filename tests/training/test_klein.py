@@ -52,6 +52,7 @@ def stock_edit(pipeline, sources, guidance=4):
 )
 def test_zero_noise_reproduces_the_stock_sampler(editor_folder, sizes, guidance, distilled):
     editor = load(editor_folder)
+    editor.pipeline.scheduler.register_to_config(use_dynamic_shifting=True)
     editor.pipeline.register_to_config(is_distilled=distilled)
     editor.pipeline.vae.bn.running_mean += torch.linspace(-0.2, 0.2, 12)
     seen, ours = our_edit(editor, [photo(seed).resize(size) for seed, size in enumerate(sizes)], guidance)

@@ -18,6 +18,7 @@ from editharness.library import write_library
 from editharness.training.config import read_config
 from editharness.training.klein import Klein, KleinFlow
 from editharness.training.trainer import train
+from tests.serving.running import serving
 from tests.training.runs import Reward, configured, distance, learned, log_of
 
 
@@ -73,6 +74,9 @@ def test_a_folder_is_not_shared_with_another_run(config_file):
         train(config, reward=Reward())
     (config.out / "checkpoint.safetensors").write_text("cut short")
     with pytest.raises(BadInput, match="is broken"):
+        train(config, reward=Reward())
+    (config.out / "recipe.json").unlink()
+    with pytest.raises(BadInput, match="is not a training run"):
         train(config, reward=Reward())
 
 
@@ -142,6 +146,14 @@ def test_a_tracker_that_cannot_log_is_refused(config_file, tracker, cause):
         train(configured(config_file, trackers=[tracker]), reward=Reward())
 
 
+def test_a_server_gives_the_same_run_as_a_harness_in_process(config_file, tmp_path):
+    harness = Harness(experiment.library(), cache=False)
+    with serving(harness) as server:
+        served = train(configured(config_file, epochs=1, reward={"url": str(server.base_url)}))
+    local = train(configured(config_file, epochs=1, out=tmp_path / "local"), reward=harness)
+    assert distance(local, served) < 1e-4
+
+
 def test_two_processes_agree_with_one(config_file, tmp_path):
     """Through the command line, with a real harness, and with groups that do not divide evenly."""
     write_library(experiment.library(), tmp_path / "library")
@@ -185,12 +197,15 @@ def test_a_real_harness_teaches_the_editor_and_its_shuffled_scores_do_not(editor
     )
     harness = Harness(experiment.library(), cache=False)
 
-    def error(adapter):
-        return experiment.mean_errors(unseen, experiment.stock_edits(editor_folder, adapter, unseen))["image"]
+    def errors(adapter):
+        return experiment.mean_errors(unseen, experiment.stock_edits(editor_folder, adapter, unseen))
 
     def trained(name, reward):
-        return train(experiment.configure(editor_folder, data, tmp_path / name, epochs=20), reward=reward)
+        config = experiment.configure(editor_folder, data, tmp_path / name, epochs=12, checkpoint_every=12)
+        hurried = config.grpo.model_copy(update={"learning_rate": 2e-3, "kl": 0})
+        return errors(train(config.model_copy(update={"grpo": hurried}), reward=reward))
 
-    before = error(None)
-    assert error(trained("harness", harness)) < 0.85 * before
-    assert error(trained("shuffled", experiment.Shuffled(harness, seed=0))) > 0.95 * before
+    before = errors(None)
+    taught, control = trained("harness", harness), trained("shuffled", experiment.Shuffled(harness, seed=0))
+    assert taught["image"] < 0.88 * before["image"] < control["image"]
+    assert taught["box"] < 0.85 * before["box"] < control["box"]

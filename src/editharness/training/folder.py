@@ -4,7 +4,7 @@ import hashlib
 import json
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -20,6 +20,7 @@ from editharness.training.editor import Editor
 from editharness.training.groups import Group, grid
 from editharness.training.prompts import Prompt
 
+_RECIPE = "recipe.json"
 _ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 
 
@@ -48,17 +49,11 @@ class RunFolder:
     def open(cls, config: Config, prompts: Sequence[Prompt], writes: bool) -> Iterator[Self]:
         listing = [[prompt.instruction, *(Path(s.name).name for s in prompt.sources)] for prompt in prompts]
         recipe = config.recipe() | {"data": hashlib.sha256(json.dumps(listing).encode()).hexdigest()}
-        with ExitStack() as held:
+        with _claimed(config.out) if writes else nullcontext():
+            folder = cls(config.out, recipe, writes)
             if writes:
-                try:
-                    config.out.mkdir(parents=True, exist_ok=True)
-                    held.enter_context(FileLock(config.out / ".lock", timeout=0))
-                except Timeout as error:
-                    raise BadInput(f"another run is writing to {config.out}") from error
-                except OSError as error:
-                    raise BadInput(f"cannot write to {config.out}: {error.strerror}") from error
-                remove_drafts(config.out)
-            yield cls(config.out, recipe, writes)
+                write_file(config.out / _RECIPE, json.dumps({"version": 1, **recipe}, indent=2))
+            yield folder
 
     def restore(self, weights: Mapping[str, torch.Tensor], optimiser: torch.optim.Optimizer) -> int:
         """Load the checkpoint, if there is one, and return the number of epochs that it has done."""
@@ -112,3 +107,22 @@ class RunFolder:
                 return _State.model_validate_json((file.metadata() or {}).get("state", ""))
         except (OSError, ValueError, safetensors.SafetensorError) as error:
             raise BadInput(f"{self._checkpoint} is broken, or was written by another version") from error
+
+
+@contextmanager
+def _claimed(path: Path) -> Iterator[None]:
+    """Hold a folder against other runs, unless it has someone else's files where ours would go."""
+    if not (path / _RECIPE).exists():
+        for name in ("adapter", "adapters", "samples", "log.jsonl"):
+            if (path / name).exists():
+                raise BadInput(f"{path} holds {name} but is not a training run; choose another `out`")
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(path / ".lock").acquire(timeout=0)
+    except Timeout as error:
+        raise BadInput(f"another run is writing to {path}") from error
+    except OSError as error:
+        raise BadInput(f"cannot write to {path}: {error.strerror}") from error
+    with lock:
+        remove_drafts(path)
+        yield

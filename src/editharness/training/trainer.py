@@ -4,23 +4,22 @@ Each process takes whole groups, and every random draw is seeded by its place in
 not depend on the number of processes, on the batch size, or on where the run was resumed.
 """
 
-import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 import torch
 
 from editharness.data import Picture, Task
 from editharness.errors import BadInput, EditHarnessError, needs_extra
-from editharness.events import Listener, Note, ignore, track
+from editharness.events import Listener, Note, Progress, ignore, track
 from editharness.instruments.sameness import is_same
-from editharness.judging import Judgement
+from editharness.judging import Harness
+from editharness.models import EMBEDDED_JUDGE, EMBEDDED_ORCHESTRATOR, open_model
 from editharness.training import grpo
 from editharness.training.config import Config, RewardSettings
 from editharness.training.editor import Editor, Flow
@@ -29,6 +28,7 @@ from editharness.training.groups import Group
 from editharness.training.klein import Klein
 from editharness.training.means import Means, summary
 from editharness.training.prompts import Prompt, draw, read_prompts
+from editharness.training.reward import RewardClient, Scorer
 
 with needs_extra("train"):
     from accelerate import Accelerator, InitProcessGroupKwargs
@@ -36,12 +36,6 @@ with needs_extra("train"):
 
 # A process that is ready waits for the slowest one's rewards, which can take far longer than a backward pass.
 _PATIENCE = timedelta(hours=3)
-
-
-class Reward(Protocol):
-    """A `Harness`, or a `RewardClient` of a server."""
-
-    def score_batch(self, tasks: Sequence[Task]) -> Sequence[Judgement]: ...
 
 
 @dataclass(frozen=True)
@@ -59,7 +53,7 @@ class Rollout:
 def train(
     config: Config,
     *,
-    reward: Reward | None = None,
+    reward: Scorer | None = None,
     editor: Editor | None = None,
     accelerator: Accelerator | None = None,
     listener: Listener = ignore,
@@ -78,7 +72,7 @@ def train(
 
 class Trainer:
     def __init__(
-        self, config: Config, editor: Editor, reward: Reward, accelerator: Accelerator, listener: Listener
+        self, config: Config, editor: Editor, reward: Scorer, accelerator: Accelerator, listener: Listener
     ) -> None:
         self.config, self.editor, self.reward, self.accelerator = config, editor, reward, accelerator
         self.listener = listener if accelerator.is_main_process else ignore
@@ -96,20 +90,7 @@ class Trainer:
             self._log(folder, 0, self.evaluate(held_out, folder, 0))
 
         for epoch in range(done + 1, config.epochs + 1):
-            started, means = time.monotonic(), Means(self.accelerator)
-            drawn = draw(len(prompts), config.grpo.prompts_per_epoch, epoch, config.seed)
-            rollouts = [
-                self.roll_out(prompts[drawn[slot]], epoch, slot)
-                for slot in self._my_share(len(drawn), f"Epoch {epoch}: sampling")
-            ]
-            groups = [rollout.group for rollout in rollouts]
-            self.score(groups, means)
-            updates = config.grpo.updates_per_epoch
-            for update in track(range(updates), f"Epoch {epoch}: updating", updates, self.listener):
-                size = len(drawn) // updates
-                self.update([r for r in rollouts if r.slot // size == update], means, first=update == 0)
-
-            figures = means.gathered() | {"seconds": time.monotonic() - started}
+            groups, figures = self.train_epoch(prompts, epoch)
             checkpoint = epoch % config.checkpoint_every == 0 or epoch == config.epochs
             if checkpoint and held_out:
                 figures |= self.evaluate(held_out, folder, epoch)
@@ -120,6 +101,22 @@ class Trainer:
         self.accelerator.wait_for_everyone()
         for tracker in self.accelerator.trackers:
             tracker.finish()
+
+    def train_epoch(self, prompts: Sequence[Prompt], epoch: int) -> tuple[list[Group], dict[str, float]]:
+        """Sample, score, update."""
+        settings, started, means = self.config.grpo, time.monotonic(), Means(self.accelerator)
+        drawn = draw(len(prompts), settings.prompts_per_epoch, epoch, self.config.seed)
+        slots = self._my_share(len(drawn), f"Epoch {epoch}: sampling")
+        rollouts = [self.roll_out(prompts[drawn[slot]], epoch, slot) for slot in slots]
+
+        groups = [rollout.group for rollout in rollouts]
+        self.score(groups, means)
+
+        updates = settings.updates_per_epoch
+        for update in track(range(updates), f"Epoch {epoch}: updating", updates, self.listener):
+            share = [rollout for rollout in rollouts if rollout.slot * updates // len(drawn) == update]
+            self.update(share, means, first=update == 0)
+        return groups, means.gathered() | {"seconds": time.monotonic() - started}
 
     def roll_out(self, prompt: Prompt, epoch: int, slot: int) -> Rollout:
         sampling, size = self.config.sampling, self.config.grpo.group_size
@@ -143,7 +140,9 @@ class Trainer:
 
     def score(self, groups: Sequence[Group], means: Means) -> None:
         tasks = [Task.of(group.instruction, group.sources, group.edits) for group in groups]
+        self.listener(Progress("Scoring", 0, 1))
         judgements = self.reward.score_batch(tasks) if tasks else []
+        self.listener(Progress("Scoring", 1, 1))
         for group, judgement in zip(groups, judgements, strict=True):
             group.scores = judgement.scores
             scored = [score for score in group.scores if score is not None]
@@ -167,7 +166,7 @@ class Trainer:
         terms = int(self.accelerator.reduce(torch.tensor(terms, device=self.accelerator.device)))
         if not terms:
             return
-        # Summed by hand: DistributedDataParallel would need as many backward passes from each process.
+        # Summed here: DistributedDataParallel would need as many backward passes from each process.
         for weight in self.weights.values():
             gradient = torch.zeros_like(weight) if weight.grad is None else weight.grad
             weight.grad = self.accelerator.reduce(gradient) / terms
@@ -270,13 +269,12 @@ def _accelerator(config: Config) -> Accelerator:
     return accelerator
 
 
-def open_reward(settings: RewardSettings) -> Reward:
-    from editharness.judging import Harness
-    from editharness.models import EMBEDDED_JUDGE, EMBEDDED_ORCHESTRATOR, open_model
-    from editharness.training.reward import RewardClient
-
+def open_reward(settings: RewardSettings) -> Scorer:
+    """Checked now, before the editor takes minutes to load."""
     if settings.url:
-        return RewardClient(settings.url, token=os.environ.get("EDITHARNESS_TOKEN"))
+        client = RewardClient(settings.url)
+        client.check()
+        return client
     # No sample is ever seen twice, so a cache would only fill the disk.
     judge = open_model(settings.judge or EMBEDDED_JUDGE, urls=settings.judge_url, cache=False)
     orchestrator = open_model(
