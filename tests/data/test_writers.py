@@ -22,6 +22,12 @@ def test_what_is_written_reads_back(tmp_path, suffix):
     ]
 
 
+def test_one_line_is_what_the_file_would_hold(tmp_path):
+    record, out = {"source": Picture(tmp_path / "s.png")}, tmp_path / "deeper/out.jsonl"
+    write_records(out, [record])
+    assert writers.json_line(record, out) == out.read_bytes() == b'{"source":"../s.png"}\n'
+
+
 def test_formulas_stay_text(tmp_path):
     cells = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "\t=1"]
     write_records(tmp_path / "out.csv", [{"=name": cell, "n": -3} for cell in cells])

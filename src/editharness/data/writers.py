@@ -40,6 +40,15 @@ def write_records(path: Path, records: Iterable[Record]) -> None:
     """
     check_format(path)
     path.parent.mkdir(parents=True, exist_ok=True)
+    _WRITERS[path.suffix.lower()](path, _with_images_placed(records, path))
+
+
+def json_line(record: Record, path: Path) -> bytes:
+    """The line that `write_records` would write, for a caller who adds to the file at `path`."""
+    return _json(next(_with_images_placed([record], path))) + b"\n"
+
+
+def _with_images_placed(records: Iterable[Record], path: Path) -> Iterator[Record]:
     home = path.parent.resolve()
 
     def cell(value: Any) -> Any:
@@ -47,7 +56,7 @@ def write_records(path: Path, records: Iterable[Record]) -> None:
             return list(map(cell, value))
         return _image_cell(value, path, home) if isinstance(value, Picture) else value
 
-    _WRITERS[path.suffix.lower()](path, ({k: cell(v) for k, v in record.items()} for record in records))
+    return ({name: cell(value) for name, value in record.items()} for record in records)
 
 
 def _image_cell(picture: Picture, out: Path, home: Path) -> str | dict[str, Any]:
