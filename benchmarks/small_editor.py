@@ -163,7 +163,7 @@ def _autoencoder():
     return vae.eval()
 
 
-def pretrain(pipeline, steps, seed=0, batch=32):
+def pretrain(pipeline, steps, seed=0, batch=16):
     """Flow matching on careless edits: the box goes a random part of the way to the colour that was asked."""
     rng = np.random.default_rng([seed, 1])
     torch.manual_seed(seed)

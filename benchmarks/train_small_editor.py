@@ -136,7 +136,7 @@ def run(options, seed, reward):
         folder / reward,
         seed=seed,
         epochs=options.epochs,
-        checkpoint_every=max(1, options.epochs // 10),
+        checkpoint_every=max(1, options.epochs // 8),
     )
     started = time.monotonic()
     train(config, reward=Shuffled(harness, seed) if reward == "shuffled" else harness)
@@ -197,7 +197,7 @@ def main():
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--pretraining", type=int, default=2000, help="steps")
-    parser.add_argument("--epochs", type=int, default=120)
+    parser.add_argument("--epochs", type=int, default=80)
     parser.add_argument("--unseen", type=int, default=100, help="scenes")
     options = parser.parse_args()
 

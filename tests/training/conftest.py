@@ -33,7 +33,7 @@ def editor_folder(tmp_path_factory):
     from benchmarks import small_editor
 
     folder = tmp_path_factory.mktemp("small-editor")
-    small_editor.pretrain(small_editor.build(), steps=1500, batch=16).save_pretrained(folder)
+    small_editor.pretrain(small_editor.build(), steps=1500).save_pretrained(folder)
     return folder
 
 

@@ -7,12 +7,12 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from editharness.cli.app import app
-from editharness.cli.options import Models
 from editharness.errors import BadInput, Failure
 from editharness.models import Cache, Client
 from editharness.training import imgedit
 from editharness.training.trainer import train
-from tests.fakes import FakeModel, marked, photo, quality_of
+from tests.fakes import FakeModel, marked, photo
+from tests.loopback import Loopback
 from tests.training.runs import Reward, configured
 
 TYPES = {"1": "add", "2": "add", "3": "style"}
@@ -40,33 +40,38 @@ def edits(tmp_path):
     return tmp_path / "edits"
 
 
-def by_the_mark(request):
-    rating = round(1 + 4 * quality_of(request.parts))
+def rated(quality):
+    rating = round(1 + 4 * quality)
     return (
         f"Brief reasoning: it is a 2.\nCompliance: {rating}\nSeamlessness: {rating}\nLight & Detail: {rating}"
     )
 
 
 @pytest.fixture
-def run(bench, monkeypatch):
-    monkeypatch.setattr(Models, "judge_model", FakeModel(reply=by_the_mark))
+def server():
+    with Loopback(reply=lambda seen: rated(seen.quality)) as server:
+        yield server
 
+
+@pytest.fixture
+def run(bench, server):
     def invoke(*options):
         arguments = ["imgedit", bench[0], "--images", bench[1], "--prompts", bench[2], *options]
+        arguments += ["--judge", "openai:judge", "--judge-url", server.url]
         return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
     return invoke
 
 
-def test_the_table_is_by_type_and_overall_is_the_mean_of_types(run, edits):
+def test_the_table_is_by_type_and_overall_is_the_mean_of_types(run, edits, server):
     result = run("--edits", edits)
     lines = [line.split() for line in result.stdout.splitlines()]
     assert result.exit_code == 0
     assert ["add", "2.00", "2", "of", "2"] in lines
     assert ["mean", "of", "items", "3.00", "3", "of", "3"] in lines
     assert "Overall 3.50" in result.stdout
-    text, source, edit = Models.judge_model.requests[2].parts
-    assert (text, source.path.name, edit.path.name) == ("Rate this style: Edit 3.", "3.jpg", "3.png")
+    (asked,) = (seen for seen in server.seen if seen.parts[0] == "Rate this style: Edit 3.")
+    assert len(asked.images) == 2
 
 
 def test_a_missing_edit_is_unrated_and_its_type_is_not_passed_over(run, edits):
@@ -80,7 +85,7 @@ def test_a_missing_edit_is_unrated_and_its_type_is_not_passed_over(run, edits):
 def test_an_unreadable_reply_is_asked_for_again_and_a_failure_is_no_score(bench, edits):
     def reply(request):
         if "Edit 1" in request.parts[0]:
-            return by_the_mark(request) if request.seed else "Lovely."
+            return rated(0) if request.seed else "Lovely."
         return "Lovely." if "Edit 2" in request.parts[0] else Failure("refused")
 
     result = imgedit.rate(imgedit.read_items(*bench), edits, Client(FakeModel(reply=reply), Cache.of(False)))

@@ -1,6 +1,7 @@
 """FLUX.2-klein as an `Editor`: its diffusers pipeline, taken apart at the denoising loop."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -25,7 +26,7 @@ class Klein:
     def __init__(self, pipeline: Any, instruction_tokens: int = 512) -> None:
         self.pipeline = pipeline
         self.network = pipeline.transformer.requires_grad_(False).eval()
-        self.lora_targets = [
+        self.lora_targets: Sequence[str] = [
             name
             for name, module in self.network.named_modules()
             if "transformer_blocks." in name and isinstance(module, torch.nn.Linear)
