@@ -50,7 +50,7 @@ def _kept_to_this_machine() -> Iterator[None]:
 def _init(**settings: Any) -> None:
     try:
         # Workers' output would land on standard output, among the results.
-        ray.init(logging_level="warning", log_to_driver=False, **settings)
+        ray.init(logging_level=logging.WARNING, log_to_driver=False, **settings)
     except (ConnectionError, ValueError) as error:
         raise BadInput(f"cannot connect to Ray: {error}") from error
     logging.getLogger("ray.data").setLevel(logging.ERROR)

@@ -3,7 +3,7 @@
 import asyncio
 import base64
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Annotated, TypeAlias, TypeVar
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
@@ -39,8 +39,9 @@ async def _scoring(request: Request) -> _Score:
         judgements = asyncio.gather(*map(asyncio.wrap_future, answers))
         # The body has been read, so the next message can only say that the client has left.
         gone = asyncio.ensure_future(request.receive())
+        race: list[asyncio.Future[Any]] = [judgements, gone]
         try:
-            await asyncio.wait([judgements, gone], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(race, return_when=asyncio.FIRST_COMPLETED)
             if not judgements.done():
                 raise HTTPException(499, "the client left")
             return judgements.result()
