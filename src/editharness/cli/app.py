@@ -1,7 +1,7 @@
 """The commands, and the one place where an error becomes a message and an exit status."""
 
-import os
 import sys
+import warnings
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -10,8 +10,6 @@ import typer
 from editharness.cli import library
 from editharness.cli.console import complain
 from editharness.errors import BadInput, EditHarnessError
-
-_INTERRUPTED = 130
 
 app = typer.Typer(
     help="Evolve a readable judge of image edits from about 100 human preferences.",
@@ -39,14 +37,10 @@ app.add_typer(library.app, name="library")
 
 
 def main() -> None:
+    # Pillow's warning about a huge image would only precede our own refusal of it.
+    warnings.filterwarnings("ignore", "Image size")
     try:
         app(prog_name="editharness")
     except (EditHarnessError, OSError) as error:
         complain(str(error))
         sys.exit(2 if isinstance(error, BadInput) else 1)
-    except SystemExit as end:
-        if end.code == _INTERRUPTED:
-            # All that matters is on disk, so do not wait for requests that are still in flight.
-            sys.stdout.flush()
-            os._exit(_INTERRUPTED)
-        raise

@@ -64,9 +64,13 @@ def run_and_print(
     models: Models,
     start: Path | None = None,
 ) -> "Run":
+    from editharness.data import agreement
     from editharness.errors import Outage
     from editharness.evolution import evolve
+    from editharness.web.report import write_run_report
 
+    if raters := agreement(demos):
+        say(str(raters))
     try:
         with progress() as listener:
             run = evolve(
@@ -84,6 +88,7 @@ def run_and_print(
         err.print("Stopped. Run the same command again to resume.")
         raise
     _print_result(run)
+    say(f"The report is {write_run_report(run)}")
     return run
 
 

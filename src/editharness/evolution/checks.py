@@ -55,7 +55,7 @@ def check_unseen(test: Sequence[Demo], demos: Sequence[Demo]) -> None:
     check_images(test)
     groups = source_groups([*demos, *test])
     first = dict(zip(groups[: len(demos)], demos, strict=False))
-    twins = _Twins(demos)
+    twins = Twins(demos)
     causes = []
     for demo, group in zip(test, groups[len(demos) :], strict=True):
         if seen := first.get(group) or next(filter(None, map(twins.find, demo.sources)), None):
@@ -80,7 +80,7 @@ def _contradictions(demos: Sequence[Demo]) -> int:
     return sum((*task, loser, winner) in wins for *task, winner, loser in wins) // 2
 
 
-class _Twins:
+class Twins:
     """Finds a demo with the same source, comparing in full only those of about the same brightness."""
 
     def __init__(self, demos: Sequence[Demo]) -> None:

@@ -15,7 +15,7 @@ from editharness.evolution.conclusion import conclude
 from editharness.evolution.gate import AccuracyGate, Gate, Verdict, check_scored
 from editharness.evolution.meter import Meter
 from editharness.evolution.noise_gate import NoiseGate
-from editharness.evolution.orchestrator import Orchestrator
+from editharness.evolution.orchestrator import Orchestrator, Proposed
 from editharness.evolution.proposals import stages
 from editharness.evolution.records import Round, Setup
 from editharness.evolution.run import Run
@@ -97,7 +97,8 @@ def _improve(standings: Standings, run: Run, bench: Bench, gate: Gate, split: Sp
     analysis = analyse(library, [bench.demos[i] for i in split.training], judgements, leads, history, rng)
 
     bench.listener(Progress("Proposing", 0, None))
-    proposed = Orchestrator(bench.observer, settings, analysis, rng).propose()
+    idle = settings.gate == "noise" and not analysis.wrong
+    proposed = Proposed() if idle else Orchestrator(bench.observer, settings, analysis, rng).propose()
     bench.listener(Progress("Proposing", 1, 1))
     for proposal, reason in proposed.dropped:
         standings.record((proposal,) if proposal else (), Verdict(False, reason))

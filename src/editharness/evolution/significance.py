@@ -7,8 +7,9 @@ from scipy.special import stdtr
 
 from editharness.evolution.labels import Floats, Labels, Mask
 
-FALSE_ALARMS = 0.1
-"""The chance, over a whole run of any length, of accepting anything when no proposal has an effect."""
+FALSE_ALARMS = 0.05
+"""Shared out over a run of any length. It is half of the 10% that the gate promises, since proposals are
+chosen by how they do on the training part."""
 _PATIENCE = 12
 LEAST_GAIN = 0.02
 """What an entry must gain to be worth running on every candidate."""

@@ -1,8 +1,9 @@
 """Streaming tasks through a function of batches: in order, several at once, and in bounded memory."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, wait
 from typing import TypeVar
 
 from editharness.data import Task
@@ -19,21 +20,32 @@ def in_batches(
         for batch in _batches(tasks):
             yield from work(batch)
         return
-    pool = ThreadPoolExecutor(concurrency, thread_name_prefix="editharness")
     flying: deque[Future[list[T]]] = deque()
     try:
         for task in tasks:
-            flying.append(pool.submit(work, [task]))
-            while flying and (len(flying) >= 2 * concurrency or flying[0].done()):
+            flying.append(_in_background(work, [task]))
+            while flying and (len(flying) >= concurrency or flying[0].done()):
                 yield from flying.popleft().result()
         while flying:
             yield from flying.popleft().result()
     except Exception:
         # Let the requests that are being paid for reach the cache.
-        pool.shutdown(cancel_futures=True)
+        wait(flying)
         raise
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _in_background(work: Callable[[Sequence[Task]], T], batch: Sequence[Task]) -> Future[T]:
+    """In a daemon thread: an executor's would hold up Ctrl-C for as long as a server stays silent."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work(batch))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
 
 
 def _batches(tasks: Iterable[Task]) -> Iterator[list[Task]]:
