@@ -1,0 +1,89 @@
+"""`editharness label`."""
+
+import os
+import shlex
+import sys
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from editharness.cli.console import progress, say
+from editharness.cli.data_options import ColumnOption, DataArgument
+from editharness.cli.options import LibraryOption, Models, with_models
+
+if TYPE_CHECKING:
+    from editharness.web.labelling.desk import Desk
+
+_TEST_SHARE = 0.2
+
+
+@with_models
+def command(
+    data: DataArgument,
+    *,
+    out: Annotated[Path, typer.Option(help="A .jsonl file. Labelling there resumes.", metavar="DEMOS")],
+    test_share: Annotated[
+        float | None,
+        typer.Option(
+            help=f"The share of sources set aside in DEMOS.test.jsonl: {_TEST_SHARE} with --library, else 0.",
+            metavar="SHARE",
+            min=0,
+            max=0.9,
+        ),
+    ] = None,
+    port: Annotated[int, typer.Option(help="On 127.0.0.1. 0 picks a free one.", min=0, max=65535)] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
+    seed: Annotated[int, typer.Option(help="Shuffles the tasks and draws the test set.", min=0)] = 0,
+    column: ColumnOption = None,
+    library: LibraryOption = None,
+    models: Models,
+) -> None:
+    """Rank edits in your browser to make demos. With --library, those it is least sure of come first."""
+    from editharness.data import locate, read_tasks
+    from editharness.web.labelling.desk import Desk
+    from editharness.web.labelling.screens import make_screens
+    from editharness.web.labelling.server import address, listen, server_for
+    from editharness.web.labelling.storage import claim
+
+    found = locate(data, column)
+    harness = models.harness(library) if library else None
+    if harness:
+        harness.check()
+    share = (_TEST_SHARE if harness else 0) if test_share is None else test_share
+    with listen(port) as door, claim(out, found.table.files):
+        with progress() as listener:
+            screens = make_screens(read_tasks(found, labels=False), seed, listener)
+        # The bars are gone, and the listener still prints notes.
+        desk = Desk(screens, out, test_share=share, seed=seed, listener=listener)
+        if harness:
+            desk.doubts.survey(harness, desk.to_score(), listener)
+        say(f"{desk.labelled:,} of {desk.total:,} labelled. Label at {address(door)} and stop with Ctrl-C.")
+        if browser:
+            _open_in_browser(address(door))
+        try:
+            server_for(desk).run([door])
+        finally:
+            _print_summary(desk)
+
+
+def _open_in_browser(url: str) -> None:
+    import webbrowser
+
+    # Without a desktop, this would start a text browser in the terminal.
+    if sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+
+
+def _print_summary(desk: "Desk") -> None:
+    say(f"\n{desk.labelled:,} of {desk.total:,} labelled. Run the same command again to go on.")
+    for name, file in (("Demos", desk.demos), ("Test tasks", desk.test)):
+        if file.demos:
+            say(f"{name} in {file.path}: {len(file.demos):,}")
+    if desk.demos.demos:
+        test = ["--test", str(desk.test.path)] if desk.test.demos else []
+        say(
+            "Next: "
+            + shlex.join(["editharness", "evolve", str(desk.demos.path), *test, "--out", "runs/mine"])
+        )

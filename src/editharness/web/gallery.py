@@ -1,0 +1,184 @@
+"""The gallery of a file of scores: one page, of bounded size, however many tasks it shows.
+
+The browser parses only the index. Findings and images lie in blocks that it opens when they are on screen.
+"""
+
+import base64
+import gzip
+import os
+from collections.abc import Hashable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import combinations, islice
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from markupsafe import Markup
+from pydantic_core import to_json
+
+from editharness.data import Edit, Picture
+from editharness.errors import BadImage, BadInput
+from editharness.events import Listener, Note, ignore, track
+from editharness.files import write_file
+from editharness.judging import Finding
+from editharness.web.pages import counted, render_page
+from editharness.web.scores import Scored, read_scores
+from editharness.web.thumbnails import change_image, thumbnail
+
+T = TypeVar("T")
+
+MAX_MEGABYTES = 100
+_BLOCK = 64
+# The page's own markup, style and script, and the markup around each image.
+_PAGE_BYTES = 100_000
+_BYTES_AROUND_IMAGE = 5
+# A change map is smooth, so it needs this share of a photograph's room.
+_MAP_SHARE = 0.3
+# A finding that costs fewer points than this is not what holds a candidate back.
+_LEAST_COST = 0.05
+
+
+@dataclass
+class _Images:
+    """Numbers the pictures and change maps of a gallery, each once."""
+
+    numbers: dict[Hashable, int] = field(default_factory=dict)
+    subjects: list[Picture | Edit] = field(default_factory=list)
+
+    def number(self, subject: Picture | Edit) -> int:
+        pictures = (*subject.sources, subject.candidate) if isinstance(subject, Edit) else (subject,)
+        key = tuple(picture.path or picture.digest for picture in pictures)
+        if self.numbers.setdefault(key, len(self.subjects)) == len(self.subjects):
+            self.subjects.append(subject)
+        return self.numbers[key]
+
+    def draw(self, room: int, listener: Listener) -> list[str]:
+        """Thumbnails that take at most `room` characters in all. One that cannot be made is empty."""
+        share = room / (sum(map(_share, self.subjects)) or 1)
+        causes: set[str] = set()
+
+        def draw_one(subject: Picture | Edit) -> str:
+            try:
+                image = change_image(subject) if isinstance(subject, Edit) else subject.pixels()
+            except BadImage as error:
+                causes.add(str(error))
+                return ""
+            return thumbnail(image, share * _share(subject))
+
+        with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+            drawn = (text for block in _blocks(self.subjects) for text in pool.map(draw_one, block))
+            texts = list(track(drawn, "Drawing", len(self.subjects), listener))
+        if causes:
+            listener(Note(f"The gallery lacks {counted(len(causes), 'image')}. The first: {min(causes)}"))
+        return texts
+
+
+def write_gallery(
+    scores: Path, out: Path | None = None, *, megabytes: int = MAX_MEGABYTES, listener: Listener = ignore
+) -> Path:
+    """Write a page of at most `megabytes`, by default beside the scores. Images get the room that is left."""
+    out = out or scores.with_suffix(".html")
+    images, libraries = _Images(), set()
+    drawbacks: dict[str, int] = {}
+    index, details = [], []
+    room = megabytes * 10**6 - _PAGE_BYTES
+    for rows in _blocks(track(read_scores(scores), "Reading", None, listener)):
+        libraries |= {row.judgement.library for row in rows}
+        index.append(_embedded([_summary(row, drawbacks) for row in rows]))
+        details.append(_packed([_details(row, images, out.parent) for row in rows]))
+        room -= len(index[-1].encode()) + len(details[-1]) + 100
+        if room < _BYTES_AROUND_IMAGE * len(images.subjects):
+            break
+    if not index:
+        raise BadInput(f"{scores} holds no scores")
+    about = _embedded({"block": _BLOCK, "libraries": sorted(libraries - {""}), "drawbacks": list(drawbacks)})
+    room -= len(about.encode()) + _BYTES_AROUND_IMAGE * len(images.subjects)
+    if room < 0:
+        raise BadInput(f"the text of {scores} does not fit in {megabytes} MB: raise --max-size, or split it")
+    blocks = {
+        "index": index,
+        "details": details,
+        "images": map(_embedded, _blocks(images.draw(room, listener))),
+    }
+    write_file(out, render_page("gallery", name=scores.name, about=about, blocks=blocks))
+    return out
+
+
+def _summary(row: Scored, drawbacks: dict[str, int]) -> dict[str, Any]:
+    """What sorting and filtering need."""
+    judgement = row.judgement
+    worst = filter(None, map(_drawback, judgement.findings))
+    return {
+        "id": judgement.id,
+        "instruction": row.instruction,
+        "scores": [score and round(score, 3) for score in judgement.scores],
+        "ranking": judgement.ranking,
+        "editors": row.editors,
+        "drawbacks": sorted({drawbacks.setdefault(name, len(drawbacks)) for name in worst}),
+        "disputed": _is_disputed(row),
+        "error": judgement.error,
+    }
+
+
+def _details(row: Scored, images: _Images, home: Path) -> dict[str, Any]:
+    def shown(picture: Picture) -> dict[str, Any]:
+        name = picture.path.name if picture.path else ""
+        return {"image": images.number(picture), "name": name, "link": _link(picture, home)}
+
+    judgement = row.judgement
+    return {
+        "sources": list(map(shown, row.sources)),
+        "candidates": [
+            shown(picture) | {"change": images.number(Edit("", row.sources, picture))}
+            for picture in row.candidates
+        ],
+        "findings": [list(map(_rounded, findings)) for findings in judgement.findings],
+        "reasoning": judgement.reasoning,
+        "wanted": row.wanted,
+    }
+
+
+def _drawback(findings: list[Finding]) -> str | None:
+    worst = min(findings, key=lambda finding: finding.effect, default=None)
+    return f"{worst.entry}: {worst.name}" if worst and worst.effect < -_LEAST_COST else None
+
+
+def _is_disputed(row: Scored) -> bool:
+    """People and the harness put some pair in opposite orders."""
+    tiers = {index: place for place, tier in enumerate(row.judgement.ranking) for index in tier}
+    pairs = combinations(tiers, 2) if row.wanted else ()
+    return any(tiers[a] < tiers[b] and row.wanted[a] < row.wanted[b] for a, b in pairs)
+
+
+def _rounded(finding: Finding) -> dict[str, Any]:
+    return vars(finding) | {"value": round(finding.value, 3), "effect": round(finding.effect, 3)}
+
+
+def _link(picture: Picture, home: Path) -> str | None:
+    """To the file itself. It starts with `./` and is quoted, so that no name reads as another address."""
+    with suppress(ValueError):  # On another drive.
+        if picture.path:
+            return "./" + quote(Path(os.path.relpath(picture.path, home)).as_posix())
+    return None
+
+
+def _share(subject: Picture | Edit) -> float:
+    return _MAP_SHARE if isinstance(subject, Edit) else 1.0
+
+
+def _blocks(items: Iterable[T]) -> Iterator[list[T]]:
+    rest = iter(items)
+    return iter(lambda: list(islice(rest, _BLOCK)), [])
+
+
+def _embedded(value: Any) -> Markup:
+    """JSON without a `<`, which cannot end the element that holds it."""
+    return Markup(to_json(value, inf_nan_mode="null").decode().replace("<", r"\u003c"))
+
+
+def _packed(value: Any) -> Markup:
+    return _embedded(
+        base64.b64encode(gzip.compress(to_json(value, inf_nan_mode="null"), 6, mtime=0)).decode()
+    )

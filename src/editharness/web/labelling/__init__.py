@@ -1,0 +1,1 @@
+"""Labelling in the browser: from tasks to demos, one screen at a time."""

@@ -1,0 +1,80 @@
+"""Tasks as screens: a few candidates each, in an order that says nothing of who made them."""
+
+import hashlib
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from editharness.data import Picture, Task
+from editharness.errors import BadImage, BadInput
+from editharness.events import Listener, Note, track
+
+MOST_CANDIDATES = 4
+
+
+@dataclass(frozen=True)
+class Screen:
+    key: str
+    task: Task
+    order: tuple[int, ...]
+    """Which of the task's candidates stands in each place."""
+
+
+def make_screens(tasks: Sequence[Task], seed: int, listener: Listener) -> list[Screen]:
+    """Each distinct screen once, shuffled. The same seed shuffles alike, however the data is ordered."""
+    screens: dict[str, Screen] = {}
+    causes = []
+    for task in track(tasks, "Reading", len(tasks), listener):
+        faults = [fault for picture in task.sources + task.candidates if (fault := _fault(picture))]
+        causes += [f"{task.label}: {fault}" for fault in faults]
+        for part in _parts(task):
+            screens.setdefault(key := key_of(part), Screen(key, part, _shuffled(part, seed)))
+    if not screens:
+        raise BadInput.listing(causes)
+    if causes:
+        listener(Note(f"These images are left out:\n{BadInput.listing(causes)}"))
+    return sorted(screens.values(), key=lambda screen: draw(seed, screen.key))
+
+
+def key_of(task: Task) -> str:
+    """By content, so that a label is recognised after its files are renamed, moved or reordered."""
+    sources, candidates = ([picture.identity for picture in each] for each in (task.sources, task.candidates))
+    return draw(task.instruction, sources, sorted(candidates))
+
+
+def draw(*causes: object) -> str:
+    """A lot to sort by. Unlike a generator's numbers, it does not depend on what else is drawn."""
+    return hashlib.sha256(json.dumps(causes).encode()).hexdigest()[:32]
+
+
+def _shuffled(task: Task, seed: int) -> tuple[int, ...]:
+    lots = [draw(seed, task.instruction, candidate.digest) for candidate in task.candidates]
+    return tuple(sorted(range(len(lots)), key=lots.__getitem__))
+
+
+def _parts(task: Task) -> list[Task]:
+    """The readable candidates, dealt evenly to as few screens as will hold them."""
+    readable = [index for index, candidate in enumerate(task.candidates) if not _fault(candidate)]
+    if any(map(_fault, task.sources)) or len(readable) < min(2, len(task.candidates)):
+        return []
+    readable.sort(key=lambda index: task.candidates[index].digest)
+    count = math.ceil(len(readable) / MOST_CANDIDATES)
+    hands = (sorted(readable[first::count]) for first in range(count))
+    return [
+        replace(
+            task,
+            id=f"{task.id}/{number}" if count > 1 else task.id,
+            candidates=tuple(task.candidates[index] for index in hand),
+            editors=task.editors and tuple(task.editors[index] for index in hand),
+        )
+        for number, hand in enumerate(hands, 1)
+    ]
+
+
+def _fault(picture: Picture) -> str | None:
+    try:
+        _ = picture.digest
+    except BadImage as error:
+        return str(error)
+    return None

@@ -1,0 +1,112 @@
+"""The report of a run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from editharness.data import Picture
+from editharness.errors import BadImage
+from editharness.evaluation import Estimate
+from editharness.evolution import Result, Run, Trial
+from editharness.files import write_file
+from editharness.models import Usage
+from editharness.web.charts import Axis, staircase
+from editharness.web.entries import stories
+from editharness.web.pages import render_page
+from editharness.web.thumbnails import thumbnail
+
+
+@dataclass(frozen=True)
+class _Figure:
+    """One measure of agreement with people, for the starting library and the evolved one."""
+
+    field: str
+    rule: str
+    before: Estimate | None
+    after: Estimate | None
+
+    @property
+    def name(self) -> str:
+        return self.field.replace("three_way", "three-way").replace("_", " ").capitalize()
+
+    @property
+    def axis(self) -> Axis:
+        return Axis(-1 if self.field.endswith("correlation") else 0, 1, ())
+
+
+def write_run_report(run: Run, out: Path | None = None) -> Path:
+    """Write one self-contained page, by default `RUN/report.html`. The run need not be finished."""
+    out = out or run.folder / "report.html"
+    write_file(out, _page(run))
+    return out
+
+
+def _page(run: Run) -> str:
+    library = run.library if run.rounds else None
+    entries = stories(run) if library else []
+    records = [*run.rounds, *filter(None, [run.result])]
+    usage: dict[str, Usage] = {}
+    for role, used in (item for record in records for item in record.usage.items()):
+        usage.setdefault(role, Usage()).add(used)
+    return render_page(
+        "report",
+        run=run,
+        name=run.folder.resolve().name,
+        library=library,
+        start="Starting library" if library and run.version(run.setup.start).entries else "Empty library",
+        figures=_figures(run.result) if run.result else [],
+        charts=_charts(run),
+        stories=entries,
+        heaviest=max((abs(weight or 0) for story in entries for weight in story.weights.values()), default=0),
+        outcome=_outcome,
+        seconds=sum(record.seconds for record in records),
+        usage=usage,
+        image=lambda name: _image(run, name),
+    )
+
+
+def _figures(result: Result) -> list[_Figure]:
+    """The headline first."""
+    before, after = (result.test.first, result.test.second) if result.test else (None, result.selection)
+    figures = [
+        _Figure(field, rule, getattr(before, field, None), getattr(after, field, None))
+        for field, rule in after.tie_rules.items()
+    ]
+    figures.sort(key=lambda f: f.field != result.test.metric if result.test else f.after != after.headline)
+    return [figure for figure in figures if figure.before or figure.after]
+
+
+def _outcome(trial: Trial) -> str:
+    return "pruned" if trial.by == "pruner" else "accepted" if trial.accepted else "rejected"
+
+
+def _charts(run: Run) -> dict[str, object]:
+    best = [None if round.accuracy is None else 100 * round.accuracy for round in run.rounds]
+    skills, tools = [round.skills for round in run.rounds], [round.tools for round in run.rounds]
+    dots = list(_dots(run))
+    return {
+        "rounds": Axis.of_rounds(max(0, len(run.rounds) - 1)),
+        "scores": Axis.around([score for score in best if score is not None] + [dot[1] for dot in dots]),
+        "counts": Axis.around([0, max([0, *skills, *tools]) + 1]),
+        "dots": dots,
+        "best": list(staircase(best)),
+        "skills": list(staircase(skills)),
+        "tools": list(staircase(tools)),
+    }
+
+
+def _dots(run: Run) -> Iterator[tuple[float, float, Trial, str]]:
+    """The place and anchor of each trial that reached the gate. A round's trials share its band."""
+    for round in run.rounds:
+        for place, trial in enumerate(round.trials, 1):
+            if trial.accuracy is not None:
+                across = round.number - 0.5 + place / (len(round.trials) + 1)
+                yield across, 100 * trial.accuracy, trial, f"trial-{round.number}-{place}"
+
+
+def _image(run: Run, name: str) -> str:
+    """Only the last part of the name is used, so that a run's files can name no image outside it."""
+    try:
+        return thumbnail(Picture(run.folder / "images" / Path(name).name).pixels())
+    except BadImage:
+        return ""

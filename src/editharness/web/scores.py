@@ -1,0 +1,80 @@
+"""The rows that `score --data` wrote, read back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import FiniteFloat, ValidationError, model_validator
+
+from editharness.data import Picture, cells
+from editharness.data.tables import Row, open_file
+from editharness.errors import BadInput, explain
+from editharness.judging import Judgement
+
+_SUFFIXES = (".jsonl", ".parquet")
+
+
+class _Verdict(Judgement):
+    scores: list[FiniteFloat | None]
+
+    @model_validator(mode="after")
+    def _check_places(self) -> Self:
+        count = len(self.scores)
+        if {len(self.findings), len(self.reasoning)} - {0, count}:
+            raise ValueError(f"its findings and reasoning must have one list for each of its {count} scores")
+        if not all(0 <= index < count for tier in self.ranking for index in tier):
+            raise ValueError("its ranking names a candidate that has no score")
+        return self
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A judgement with its task. A row that `score` could not read has no images."""
+
+    judgement: Judgement
+    instruction: str
+    sources: tuple[Picture, ...] = ()
+    candidates: tuple[Picture, ...] = ()
+    editors: tuple[str, ...] = ()
+    wanted: tuple[float, ...] = ()
+    """People's scores, when the data had them."""
+
+
+def read_scores(path: Path) -> Iterator[Scored]:
+    if path.suffix.lower() not in _SUFFIXES:
+        raise BadInput(f"{path} is neither a run's folder nor a {' or '.join(_SUFFIXES)} file of scores")
+    for row in open_file(path, len).rows():
+        try:
+            yield _scored(row, path.parent)
+        except ValidationError as error:
+            raise BadInput(
+                f"{row.origin}: {explain(error)}. A gallery shows what `editharness score --data` wrote, "
+                "without --pairs"
+            ) from error
+        except BadInput as error:
+            raise BadInput(f"{row.origin}: {error}") from error
+
+
+def _scored(row: Row, base: Path) -> Scored:
+    if row.fault:
+        raise BadInput(row.fault)
+    judgement = _Verdict.model_validate(row.cells)
+    instruction, count = str(row.cells.get("instruction") or ""), len(judgement.scores)
+    if not count:
+        return Scored(judgement, instruction)
+    sources, candidates = (
+        tuple(cells.picture(cell, column, base, None) for cell in cells.image_cells(row.cells.get(column)))
+        for column in ("source", "candidates")
+    )
+    if not sources or len(candidates) != count:
+        raise BadInput(f"it has {len(sources)} sources and {len(candidates)} candidates for {count} scores")
+    editors = _for_each(row.cells.get("editors"), count, str)
+    wanted = _for_each(row.cells.get("input_scores"), count, (int, float))
+    return Scored(judgement, instruction, sources, candidates, editors, wanted)
+
+
+def _for_each(cell: Any, count: int, kind: type | tuple[type, ...]) -> tuple[Any, ...]:
+    """A column's value for each candidate, or nothing: it is the user's column, and may hold anything."""
+    fits = isinstance(cell, list) and len(cell) == count and all(isinstance(value, kind) for value in cell)
+    return tuple(cell) if fits else ()

@@ -1,0 +1,39 @@
+"""Small copies of images, as text that a page can hold."""
+
+import base64
+import io
+import math
+
+import numpy as np
+from PIL import Image
+
+from editharness.data import Edit
+from editharness.instruments.change import change_map
+from editharness.instruments.pixels import closest_source
+
+LARGEST_SIDE = 512
+_SMALLEST_SIDE = 16
+# What a photograph takes at this quality, in base64. It only picks the size to try first.
+_CHARACTERS_A_PIXEL = 0.2
+_QUALITY = 72
+
+
+def thumbnail(image: Image.Image, room: float = math.inf) -> str:
+    """The largest WebP, in base64, of at most `room` characters. It is empty when none fits."""
+    side = min(LARGEST_SIDE, math.sqrt(room / _CHARACTERS_A_PIXEL))
+    while side >= _SMALLEST_SIDE:
+        scale = min(1, side / max(image.size))
+        size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
+        image.resize(size, reducing_gap=2).save(file := io.BytesIO(), "WEBP", quality=_QUALITY, method=2)
+        if len(text := base64.b64encode(file.getvalue()).decode()) <= room:
+            return text
+        side = min(side, max(size)) * min(0.9, math.sqrt(room / len(text)))
+    return ""
+
+
+def change_image(edit: Edit) -> Image.Image:
+    """The change map, from black through red to yellow. The root keeps a faint change in sight."""
+    change = np.sqrt(change_map(closest_source(edit), edit.candidate))
+    stops = np.array([[0, 0, 0], [70, 20, 110], [205, 55, 75], [250, 150, 30], [255, 250, 170]])
+    channels = [np.interp(change, np.linspace(0, 1, len(stops)), levels) for levels in stops.T]
+    return Image.fromarray(np.dstack(channels).astype(np.uint8))

@@ -1,0 +1,182 @@
+import json
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from editharness.data import Task, read_demos
+from editharness.errors import BadInput, BudgetSpent, Failure
+from editharness.events import Note, ignore
+from editharness.evolution.checks import check_unseen
+from editharness.judging import Harness
+from editharness.web.labelling.desk import Desk
+from editharness.web.labelling.priority import certainty
+from editharness.web.labelling.screens import make_screens
+from editharness.web.labelling.storage import claim
+from tests.cli.scoring import read_lines, write_lines
+from tests.fakes import FakeModel, marked, photo, quality_of
+from tests.web.pages import label_by_quality, open_desk, shown_qualities, write_data
+
+PAIR = [0.1, 0.9]
+
+
+def label_all(desk):
+    while desk.lined_up():
+        label_by_quality(desk)
+
+
+def notes(events):
+    return "\n".join(event.text for event in events if isinstance(event, Note))
+
+
+def test_shuffled_screens_are_saved_in_the_order_of_the_data(tmp_path):
+    desk = open_desk(write_data(tmp_path, [[0.5, 0.9, 0.1]] * 24))
+    places = Counter()
+    while desk.lined_up():
+        places[shown_qualities(desk).index(max(shown_qualities(desk)))] += 1
+        label_by_quality(desk)
+    demos = read_demos(tmp_path / "demos.jsonl")
+    assert len(demos) == 24 and [demo.id for demo in demos] != [f"t{n}" for n in range(24)]
+    assert {(demo.scores, demo.editors) for demo in demos} == {((2, 3, 1), ("secret0", "secret1", "secret2"))}
+    assert len(places) == 3
+
+
+@given(st.integers(1, 30))
+def test_every_candidate_is_on_one_screen_of_at_most_four(count):
+    candidates = [b"image %d" % number for number in range(count)]
+    screens = make_screens([Task.of("Edit.", b"source", candidates, id="t")], 0, ignore)
+    assert sorted(c.encoded() for screen in screens for c in screen.task.candidates) == sorted(candidates)
+    assert all(min(2, count) <= len(screen.order) <= 4 for screen in screens)
+    assert len({screen.task.id for screen in screens}) == len(screens)
+
+
+def test_labelling_resumes_after_the_data_is_reordered_and_moved(tmp_path):
+    (first := tmp_path / "first").mkdir()
+    desk = open_desk(write_data(first, [PAIR] * 4))
+    done = {label_by_quality(desk).id, desk.lined_up()[0].task.id}
+    desk.skip()
+    data = first.rename(tmp_path / "moved") / "data.jsonl"
+    write_lines(data, [row | {"candidates": row["candidates"][::-1]} for row in reversed(read_lines(data))])
+
+    desk = open_desk(data)
+    assert (desk.labelled, desk.skipped, desk.total) == (1, 1, 4)
+    assert {screen.task.id for screen in desk.lined_up()} == {"t0", "t1", "t2", "t3"} - done
+    label_all(desk)
+    desk.revisit()
+    label_all(desk)
+    assert len(read_demos(data.with_name("demos.jsonl"))) == 4
+
+
+def test_undo_removes_only_its_own_line(tmp_path):
+    data, out = write_data(tmp_path, [PAIR] * 3), tmp_path / "demos.jsonl"
+    by_hand = json.dumps(read_lines(data)[0] | {"scores": [9, 7], "note": "mine"}, indent=None)
+    out.write_text(by_hand)
+    desk = open_desk(data)
+    screen = desk.lined_up()[0]
+    desk.label([1, 2], " too pale ")
+    assert read_demos(out)[1].reason == "too pale"
+    desk.skip()
+    assert [desk.undo(), desk.undo()] == ["", "too pale"]
+    assert (out.read_text(), desk.lined_up()[0], desk.skipped) == (by_hand + "\n", screen, 0)
+    with pytest.raises(BadInput, match="nothing to undo"):
+        desk.undo()
+
+
+def test_an_earlier_verdict_in_the_data_is_not_carried_into_the_label(tmp_path):
+    data = write_data(tmp_path, [PAIR])
+    old = {"winner": "A", "rationale": "theirs", "scores": [5, 1], "kind": "colour"}
+    write_lines(data, [read_lines(data)[0] | old])
+    label_all(open_desk(data))
+    [demo] = read_demos(tmp_path / "demos.jsonl")
+    assert (demo.scores, demo.reason, demo.columns) == ((1, 2), "", {"kind": "colour"})
+
+
+def test_images_without_files_are_saved_beside_the_demos(tmp_path):
+    task = Task.of("Edit.", photo(), [marked(photo(), 0.2), marked(photo(), 0.8)])
+    task = Task.of("Edit.", task.sources[0].encoded(), [c.encoded() for c in task.candidates])
+    screens = make_screens([task], 0, ignore)
+    label_all(Desk(screens, tmp_path / "demos.jsonl"))
+    [demo] = read_demos(tmp_path / "demos.jsonl")
+    assert quality_of(demo.candidates) == 0.8 and demo.scores == (1, 2)
+    assert not Desk(screens, tmp_path / "demos.jsonl").lined_up()
+
+
+def test_missing_and_broken_images_are_named_and_never_labelled(tmp_path):
+    data, events = write_data(tmp_path, [PAIR, [0.1, 0.5, 0.9], PAIR]), []
+    (tmp_path / "0-secret0.png").unlink()
+    (tmp_path / "1-secret1.png").unlink()
+    (tmp_path / "2-secret0.png").write_text("no image")
+    label_all(desk := open_desk(data, listener=events.append))
+    [demo] = read_demos(tmp_path / "demos.jsonl")
+    assert (demo.id, demo.editors, desk.total) == ("t1", ("secret0", "secret2"), 1)
+    assert all(name in notes(events) for name in ("0-secret0.png", "1-secret1.png", "2-secret0.png"))
+
+
+def test_a_choice_that_cannot_be_written_stays_on_show(tmp_path):
+    desk = open_desk(write_data(tmp_path, [PAIR]))
+    (tmp_path / "demos.jsonl").mkdir()
+    with pytest.raises(OSError):
+        desk.label([1, 2])
+    assert desk.labelled == 0 and desk.lined_up() and not desk.can_undo
+
+
+def test_two_processes_cannot_label_into_one_file(tmp_path):
+    out = tmp_path / "demos.jsonl"
+    with claim(out), pytest.raises(BadInput, match="another"), claim(out):
+        pass
+
+
+def test_the_least_sure_come_first_and_the_test_set_is_never_scored(tmp_path):
+    gaps = [0.9, 0.05, 0.6, 0.2, 0.75, 0.4, 0.1, 0.5, 0.3, 0.8]
+    desk = open_desk(write_data(tmp_path, [[0.05, 0.05 + gap] for gap in gaps]), test_share=0.2)
+    desk.doubts.survey(Harness(judge=FakeModel()), desk.to_score(), ignore).join()
+    label_all(desk)
+    taken = [gaps[int(demo.id[1:])] for demo in read_demos(tmp_path / "demos.jsonl")]
+    assert len(taken) == len(desk.doubts) == 8 and taken == sorted(taken)
+    assert len(read_demos(tmp_path / "demos.test.jsonl")) == 2
+
+
+@pytest.mark.parametrize("error", [Failure("no answer"), BudgetSpent("no money")])
+def test_labelling_goes_on_when_scoring_fails(tmp_path, error):
+    def fail(question):
+        if isinstance(error, BudgetSpent):
+            raise error
+        return error
+
+    desk, events = open_desk(write_data(tmp_path, [PAIR] * 3)), []
+    desk.doubts.survey(Harness(judge=FakeModel(fail)), desk.to_score(), events.append).join()
+    label_all(desk)
+    assert (len(desk.doubts), desk.labelled) == (0, 3)
+    assert notes(events).count(str(error)) == 1
+
+
+def test_two_candidates_on_the_floor_are_no_doubt():
+    assert certainty([1, 1, 4]) == 3 and certainty([2, 2, 4]) == 0 and certainty([3.5]) == 0.5
+
+
+def test_the_test_set_has_its_share_whenever_one_stops(tmp_path):
+    data = write_data(tmp_path, [PAIR] * 20)
+    for sitting in (1, 2, 3):
+        desk = open_desk(data, test_share=0.2)
+        for _ in range(5):
+            label_by_quality(desk)
+        assert (len(desk.demos.demos), len(desk.test.demos)) == (4 * sitting, sitting)
+
+
+def test_evolve_accepts_the_test_set_though_sources_repeat_as_other_files(tmp_path):
+    data = write_data(tmp_path, [PAIR] * 8)
+    rows = read_lines(data)
+    for row in rows:
+        Image.open(tmp_path / row["source"]).save(tmp_path / f"{row['id']}.bmp")
+    again = [row | {"id": f"again-{row['id']}", "instruction": "Once more."} for row in rows]
+    copies = [row | {"id": f"copy-{row['id']}", "source": f"{row['id']}.bmp"} for row in rows]
+    write_lines(data, rows + again + copies)
+    for share, seed in ((0.5, 0), (0, 0), (0.3, 1)):
+        desk = open_desk(data, test_share=share, seed=seed)
+        for _ in range(8):
+            label_by_quality(desk)
+    demos, test = (read_demos(tmp_path / name) for name in ("demos.jsonl", "demos.test.jsonl"))
+    check_unseen(test, demos)
+    assert len(demos) + len(test) == 24
