@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import ray
 
 from editharness import BadInput, EditHarnessError, Harness, Task
 from editharness.serving import ray_data
@@ -23,6 +24,9 @@ def cluster():
         others = set(psutil.Process().children(recursive=True))
         with connected():
             yield lambda: set(psutil.Process().children(recursive=True)) - others
+        patch.setattr(ray, "init", lambda: pytest.fail("a late call started another Ray, with its defaults"))
+        with pytest.raises(ray.exceptions.RaySystemError, match="not been started"):
+            ray.wait([])
 
 
 def test_scores_equal_one_process_though_a_worker_is_killed(cluster, tmp_path, monkeypatch):

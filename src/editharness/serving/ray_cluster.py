@@ -12,7 +12,7 @@ from editharness.errors import BadInput, needs_extra
 
 with needs_extra("ray"):
     import ray
-    from ray._private import node, ray_constants
+    from ray._private import auto_init_hook, node, ray_constants
 
 _CORES_FOR_A_MODEL = 4
 
@@ -22,6 +22,8 @@ def connected() -> Iterator[None]:
     """Use the caller's Ray, or else the cluster in RAY_ADDRESS, or else one on this machine alone."""
     with ExitStack() as stack:
         if not ray.is_initialized():
+            # For good: one late call from Ray Data, after the shutdown, would start a Ray with its defaults.
+            auto_init_hook.enable_auto_connect = False
             stack.enter_context(patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
             stack.callback(ray.shutdown)
             if os.environ.get("RAY_ADDRESS", "") in ("", "local"):

@@ -11,7 +11,8 @@ import asyncio
 import dataclasses
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -52,10 +53,11 @@ def score_on_ray(
         # Beside the caller, so that no other machine's loss can lose it.
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
         shelf: Any = ray.remote(_Shelf).options(num_cpus=0, scheduling_strategy=here).remote()
+        ahead = shape.workers * _BLOCKS_AHEAD_FOR_A_WORKER
         try:
-            results = _results(make_harness, shelf, shape)
-            ahead = shape.workers * _BLOCKS_AHEAD_FOR_A_WORKER
-            yield from _in_order(itertools.chain([first], blocks), results, shelf, ahead)
+            # When the caller stops early, the workers must stop while there is still a Ray to tell.
+            with closing(_results(make_harness, shelf, shape)) as results:
+                yield from _in_order(itertools.chain([first], blocks), results, shelf, ahead)
         except ray.exceptions.RayError as error:
             raise EditHarnessError(f"Ray could not finish: {error}") from error
         finally:
@@ -99,7 +101,7 @@ def _in_order(
     list(results)
 
 
-def _results(make_harness: Callable[[], "Harness"], shelf: Any, shape: Plan) -> Iterator[_Result]:
+def _results(make_harness: Callable[[], "Harness"], shelf: Any, shape: Plan) -> Generator[_Result]:
     def numbers(_: object) -> Iterator[dict[str, list[int]]]:
         for number in itertools.count():
             if not ray.get(shelf.reaches.remote(number)):
