@@ -31,6 +31,9 @@ from editharness.library import Library, Weighing
 
 # How many more of the probes, as a share, may fool a challenger than fool the incumbent.
 _PROBE_SLACK = 0.1
+_SCREENED = 24
+# In standard errors. It drops about two in three useless entries.
+_PROMISE = 0.5
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,9 @@ class NoiseGate:
         return float((1 + np.sign(wanted * lead)[wanted != 0].mean()) / 2) if wanted.any() else None
 
     def decide(self, best: Library, challenger: Library, split: Split, tried: int) -> Verdict:
+        addition = _text_of(best) < _text_of(challenger)
+        if addition and (refusal := self._screen(best, challenger, split)):
+            return refusal
         old, new = self.assess(best), self.assess(challenger)
         rows = old.rows & new.rows
         if refusal := unusable(int(old.rows.sum()), int(rows.sum())):
@@ -93,7 +99,7 @@ class NoiseGate:
             self._predicted(old, rows),
             self._predicted(new, rows),
             np.isin(labels.demo, split.validation),
-            addition=_text_of(best) < _text_of(challenger),
+            addition=addition,
         )
         objection = evidence.objection(level_for(tried))
         if not objection and (more := _fooled(new, labels) - _fooled(old, labels)) > _PROBE_SLACK:
@@ -190,6 +196,29 @@ class NoiseGate:
             if isinstance(probe, Observed) and any(finding.name == "unchanged" for finding in probe.findings):
                 lifted[self._starts[index] + 1] = 1
         return replace(table, ceilings=lifted)
+
+    def _screen(self, best: Library, challenger: Library, split: Split) -> Verdict | None:
+        """Drop an addition that is costly for the judge when it leans the wrong way on a few demos."""
+        added = [entry for entry in challenger.entries if not best.get(entry.name)]
+        costly = challenger.mode == "direct" and not any(e.kind == "tool" and e.instrument for e in added)
+        if not costly or len(self._bench.demos) < 2 * _SCREENED:
+            return None
+        old = self.assess(best)
+        labels = self.labels[old.rows]
+        missed = np.abs(errors := labels.target - old.fit.predicted) * np.isin(labels.demo, split.training)
+        # The demos that the incumbent misses most are the ones that can tell.
+        demos = list(dict.fromkeys(labels.demo[np.argsort(-missed, kind="stable")].tolist()))[:_SCREENED]
+        trial = Library(entries=tuple(added), base=False, router=challenger.router)
+        values = np.full(len(old.scores), np.nan)
+        for demo, judged in zip(
+            demos, self._bench.judge(trial, [self._tasks[d] for d in demos], "Screening"), strict=True
+        ):
+            values[self._starts[demo] : self._starts[demo + 1]] = np.array(judged.scores, float)
+        leads = labels.contrast(values - np.nanmean([*values, 3]))
+        agreement = (leads * errors)[~np.isnan(leads)]
+        if len(agreement) and agreement.sum() <= _PROMISE * np.linalg.norm(agreement):
+            return Verdict(False, f"it was no help on the {len(demos)} training demos that are judged worst")
+        return None
 
     def _predicted(self, assessed: Assessment, rows: Mask) -> Floats:
         """From a fit on exactly `rows`, so that what one side failed on sways neither."""

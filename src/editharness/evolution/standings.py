@@ -28,7 +28,7 @@ class Standings:
         waiting = list(bundles)
         while waiting:
             # Rivals are tested at once, so each is allowed for as if it came in the middle of them.
-            tried = sum(trial.accuracy is not None for trial in [*earlier, *self.trials]) + len(waiting) // 2
+            tried = sum(trial.by == "orchestrator" for trial in [*earlier, *self.trials]) + len(waiting) // 2
             verdicts = [
                 self._gate.decide(self.best, apply(b, self.incumbent), self._split, tried) for b in waiting
             ]

@@ -12,14 +12,18 @@ from editharness.instruments.instrument import Instrument, Measure, Parameters, 
 _WRITTEN: dict[str, Any] = {
     "minItems": 5,
     "maxItems": 6,
-    "items": {"type": "string", "pattern": "^[a-z][a-z ,-]{8,44}$"},
+    "items": {"type": "string", "pattern": "^[a-z]{1,14}( [a-z]{1,14}){1,6}$"},
 }
 _Phrases = Annotated[list[str], Field(max_length=64, json_schema_extra=_WRITTEN)]
 
 
 class PhraseParameters(Parameters):
-    good: _Phrases = Field([], description="short captions of how a good result looks")
-    bad: _Phrases = Field([], description="short captions of how a bad result looks")
+    good: _Phrases = Field(
+        [], description="photo captions of a few words, for results where the request was done well"
+    )
+    bad: _Phrases = Field(
+        [], description="photo captions of a few words, for results where it was done badly"
+    )
 
 
 class Phrases(Instrument[PhraseParameters]):
