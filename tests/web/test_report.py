@@ -15,7 +15,7 @@ from editharness.web.charts import Axis, staircase
 from editharness.web.report import write_run_report
 from tests.cli.scoring import run as command
 from tests.evolution.scripted import QUICK, TELLING, quick_run, scripted, taste_demos
-from tests.fakes import FakeModel
+from tests.fakes import FakeModel, quality_of
 from tests.web.pages import MARKUP, fits_the_width
 
 
@@ -136,3 +136,16 @@ def test_a_judgement_in_a_notebook(page):
     )
     page.set_content(judgement_html(Judgement(id="bare", scores=[3], ranking=[[0]])))
     expect(page.locator("summary")).to_have_text("3.00 candidate 0")
+
+
+def test_a_run_on_ratings_is_reported_by_its_correlation(page, tmp_path):
+    demos = [
+        Demo.of(
+            d.instruction, d.sources, d.candidates[:1], scores=[round(1 + 4 * quality_of(d.candidates[:1]))]
+        )
+        for d in taste_demos(each=2)
+    ]
+    rated = quick_run(tmp_path / "rated", demos, settings=QUICK.model_copy(update={"rounds": 1}))
+    page.goto(write_run_report(rated).as_uri())
+    expect(page.locator(".headline h3")).to_contain_text("Rank correlation")
+    expect(page.locator(".headline .after")).to_contain_text(str(rated.result.selection.headline))

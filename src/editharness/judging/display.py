@@ -21,4 +21,4 @@ def judgement_html(judgement: Judgement) -> str:
 @cache
 def _template() -> jinja2.Template:
     text = (files(__package__) / "display.html").read_text("utf-8")
-    return jinja2.Template(text, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(text)

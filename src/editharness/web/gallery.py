@@ -25,7 +25,7 @@ from editharness.files import write_file
 from editharness.judging import Finding
 from editharness.web.pages import counted, render_page
 from editharness.web.scores import Scored, read_scores
-from editharness.web.thumbnails import change_image, thumbnail
+from editharness.web.thumbnails import change_image, likely_side, thumbnail
 
 T = TypeVar("T")
 
@@ -54,9 +54,12 @@ class _Images:
             self.subjects.append(subject)
         return self.numbers[key]
 
+    def room_for_each(self, room: int) -> float:
+        return room / (sum(map(_share, self.subjects)) or 1)
+
     def draw(self, room: int, listener: Listener) -> list[str]:
         """Thumbnails that take at most `room` characters in all. One that cannot be made is empty."""
-        share = room / (sum(map(_share, self.subjects)) or 1)
+        each = self.room_for_each(room)
         causes: set[str] = set()
 
         def draw_one(subject: Picture | Edit) -> str:
@@ -65,7 +68,7 @@ class _Images:
             except BadImage as error:
                 causes.add(str(error))
                 return ""
-            return thumbnail(image, share * _share(subject))
+            return thumbnail(image, each * _share(subject))
 
         with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
             drawn = (text for block in _blocks(self.subjects) for text in pool.map(draw_one, block))
@@ -102,7 +105,8 @@ def write_gallery(
         "details": details,
         "images": map(_embedded, _blocks(images.draw(room, listener))),
     }
-    write_file(out, render_page("gallery", name=scores.name, about=about, blocks=blocks))
+    side = likely_side(images.room_for_each(room))
+    write_file(out, render_page("gallery", name=scores.name, about=about, side=side, blocks=blocks))
     return out
 
 

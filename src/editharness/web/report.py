@@ -7,7 +7,7 @@ from pathlib import Path
 from editharness.data import Picture
 from editharness.errors import BadImage
 from editharness.evaluation import Estimate
-from editharness.evolution import Result, Run, Trial
+from editharness.evolution import Result, Round, Run, Trial
 from editharness.files import write_file
 from editharness.models import Usage
 from editharness.web.charts import Axis, staircase
@@ -44,7 +44,7 @@ def write_run_report(run: Run, out: Path | None = None) -> Path:
 def _page(run: Run) -> str:
     library = run.library if run.rounds else None
     entries = stories(run) if library else []
-    records = [*run.rounds, *filter(None, [run.result])]
+    records: list[Round | Result] = [*run.rounds, *filter(None, [run.result])]
     usage: dict[str, Usage] = {}
     for role, used in (item for record in records for item in record.usage.items()):
         usage.setdefault(role, Usage()).add(used)

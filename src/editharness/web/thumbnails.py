@@ -11,7 +11,7 @@ from editharness.data import Edit
 from editharness.instruments.change import change_map
 from editharness.instruments.pixels import closest_source
 
-LARGEST_SIDE = 512
+_LARGEST_SIDE = 512
 _SMALLEST_SIDE = 16
 # What a photograph takes at this quality, in base64. It only picks the size to try first.
 _CHARACTERS_A_PIXEL = 0.2
@@ -20,7 +20,7 @@ _QUALITY = 72
 
 def thumbnail(image: Image.Image, room: float = math.inf) -> str:
     """The largest WebP, in base64, of at most `room` characters. It is empty when none fits."""
-    side = min(LARGEST_SIDE, math.sqrt(room / _CHARACTERS_A_PIXEL))
+    side = likely_side(room)
     while side >= _SMALLEST_SIDE:
         scale = min(1, side / max(image.size))
         size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
@@ -29,6 +29,10 @@ def thumbnail(image: Image.Image, room: float = math.inf) -> str:
             return text
         side = min(side, max(size)) * min(0.9, math.sqrt(room / len(text)))
     return ""
+
+
+def likely_side(room: float) -> float:
+    return min(_LARGEST_SIDE, math.sqrt(room / _CHARACTERS_A_PIXEL))
 
 
 def change_image(edit: Edit) -> Image.Image:

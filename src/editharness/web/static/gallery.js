@@ -198,7 +198,7 @@ function inspect(task, details, index) {
       ),
       findings.length > 0 && [
         h("h3", {}, "Findings ", h("span.quiet", {}, "and the points that each added or took")),
-        h("ul.findings", {}, findingRows(findings)),
+        h("ul.ledger.findings", {}, findingRows(findings)),
       ],
       steps.length > 0 && [
         h("h3", {}, "Reasoning"),
