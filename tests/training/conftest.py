@@ -28,6 +28,11 @@ steps = 3
 """
 
 
+@pytest.fixture(autouse=True)
+def on_the_cpu(monkeypatch):
+    monkeypatch.setenv("ACCELERATE_USE_CPU", "true")
+
+
 @pytest.fixture(scope="session")
 def editor_folder(tmp_path_factory):
     from benchmarks import small_editor

@@ -1,4 +1,4 @@
-"""ImgEdit-Bench (Ye et al., arXiv 2505.20275): make an editor's edits, then have a judge rate them."""
+"""ImgEdit-Bench: make an editor's edits, then have a judge rate them."""
 
 import hashlib
 import io
