@@ -28,17 +28,27 @@ steps = 3
 """
 
 
-@pytest.fixture(autouse=True)
-def on_the_cpu(monkeypatch):
-    monkeypatch.setenv("ACCELERATE_USE_CPU", "true")
+@pytest.fixture(scope="module")
+def one_core():
+    """A model this small gains nothing from more threads, and on a busy machine they wait for each other."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ACCELERATE_USE_CPU", "true")
+        yield
+    torch.set_num_threads(threads)
 
 
-@pytest.fixture(scope="session")
-def editor_folder(tmp_path_factory):
+@pytest.fixture(scope="module")
+def editor_folder(tmp_path_factory, one_core):
+    """Pre-trained once, for every module."""
     from benchmarks import small_editor
 
-    folder = tmp_path_factory.mktemp("small-editor")
-    small_editor.pretrain(small_editor.build(), steps=1500).save_pretrained(folder)
+    folder = tmp_path_factory.getbasetemp() / "small-editor"
+    if not folder.exists():
+        small_editor.pretrain(small_editor.build(), steps=1500).save_pretrained(folder)
     return folder
 
 
