@@ -1,6 +1,7 @@
 """On a real local Ray instance, started as `score --data --ray` starts it."""
 
 import ipaddress
+import itertools
 import os
 import signal
 from pathlib import Path
@@ -14,6 +15,7 @@ from editharness.serving import ray_data
 from editharness.serving.ray_cluster import Plan, connected, plan
 from editharness.serving.ray_data import score_on_ray
 from tests.fakes import FakeModel, marked, photo, read_the_mark
+from tests.serving.running import until
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +60,15 @@ def test_scores_equal_one_process_though_a_worker_is_killed(cluster, tmp_path, m
     assert judgements == Harness(judge=FakeModel(), cache=False).score_batch(tasks)
     loads = (tmp_path / "loads").read_text().split()
     assert 2 <= len(loads) == len(set(loads)) <= 3 and str(os.getpid()) not in loads
+
+
+def test_an_endless_job_crosses_datasets_and_frees_its_workers_when_left(cluster, monkeypatch):
+    monkeypatch.setattr(ray_data, "_BLOCKS_IN_A_DATASET", 2)
+    tasks = (Task.of("Edit.", b"", [b""], id=str(n)) for n in itertools.count())
+    judgements = score_on_ray(lambda: Harness(judge=FakeModel(), cache=False), tasks, workers=1)
+    assert [int(judgement.id) for judgement in itertools.islice(judgements, 150)] == list(range(150))
+    judgements.close()
+    until(lambda: ray.available_resources().get("CPU") == ray.cluster_resources()["CPU"])
 
 
 def test_a_workers_error_arrives_as_itself(cluster, tmp_path):

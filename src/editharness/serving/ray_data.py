@@ -36,6 +36,8 @@ _BLOCK_CANDIDATES = 64
 _BLOCKS_AHEAD_FOR_A_WORKER = 16
 # Without a limit, a task that kills its worker would do so for ever.
 _ATTEMPTS = 4
+# Ray Data keeps 3 KB of statistics for every block until its dataset ends, so a long job is several.
+_BLOCKS_IN_A_DATASET = 50_000
 
 
 def score_on_ray(
@@ -43,25 +45,32 @@ def score_on_ray(
 ) -> Iterator[Judgement]:
     """Each task's judgement, once and in order. `tasks` is read only a bounded way ahead.
 
-    `make_harness` runs once in each worker, and again when a worker is replaced.
+    `make_harness` runs once in each worker, and workers are replaced when they die or a dataset ends.
     """
     blocks = _blocks(tasks)
     if (first := next(blocks, None)) is None:
         return
     with connected():
         shape = plan([node["Resources"] for node in ray.nodes() if node["Alive"]], workers)
-        # Beside the caller, so that no other machine's loss can lose it.
-        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-        shelf: Any = ray.remote(_Shelf).options(num_cpus=0, scheduling_strategy=here).remote()
-        ahead = shape.workers * _BLOCKS_AHEAD_FOR_A_WORKER
-        try:
-            # When the caller stops early, the workers must stop while there is still a Ray to tell.
-            with closing(_results(make_harness, shelf, shape)) as results:
-                yield from _in_order(itertools.chain([first], blocks), results, shelf, ahead)
-        except ray.exceptions.RayError as error:
-            raise EditHarnessError(f"Ray could not finish: {error}") from error
-        finally:
-            ray.kill(shelf)
+        for block in itertools.chain([first], blocks):
+            following = itertools.islice(blocks, _BLOCKS_IN_A_DATASET - 1)
+            yield from _score_dataset(make_harness, itertools.chain([block], following), shape)
+
+
+def _score_dataset(
+    make_harness: Callable[[], "Harness"], blocks: Iterator[list[Task]], shape: Plan
+) -> Iterator[Judgement]:
+    # Beside the caller, so that no other machine's loss can lose it.
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    shelf: Any = ray.remote(_Shelf).options(num_cpus=0, scheduling_strategy=here).remote()
+    try:
+        # When the caller stops early, the workers must stop while there is still a Ray to tell.
+        with closing(_results(make_harness, shelf, shape)) as results:
+            yield from _in_order(blocks, results, shelf, shape.workers * _BLOCKS_AHEAD_FOR_A_WORKER)
+    except ray.exceptions.RayError as error:
+        raise EditHarnessError(f"Ray could not finish: {error}") from error
+    finally:
+        ray.kill(shelf)
 
 
 class _Result(BaseModel):
