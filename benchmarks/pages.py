@@ -72,10 +72,12 @@ def gallery(page, tasks, folder, count):
     path = write_gallery(folder / "scores.jsonl")
     first = page.locator(".task").first
     opening = seconds(lambda: page.goto(path.as_uri()), first.wait_for)
-    side = first.locator("img").first.evaluate("image => image.decode().then(() => image.naturalWidth)")
+    side = median(page.locator(".photo").evaluate_all("all => all.map(image => image.naturalWidth)"))
     moved = page.locator(".task h3 .quiet").first.filter(has_not_text="task0")
     sorting = seconds(lambda: page.select_option("#order", "Closest call first"), moved.wait_for)
-    print(f"gallery of {count:,} pairs: {path.stat().st_size / 1e6:.0f} MB, thumbnails of {side} pixels")
+    print(
+        f"gallery of {count:,} pairs: {path.stat().st_size / 1e6:.0f} MB, thumbnails {side:.0f} pixels wide"
+    )
     print(f"  opens in {opening:.1f} s, sorts in {sorting:.2f} s")
 
 

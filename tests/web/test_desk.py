@@ -10,12 +10,14 @@ from editharness.data import Task, read_demos
 from editharness.errors import BadInput, BudgetSpent, Failure
 from editharness.events import Note, ignore
 from editharness.evolution.checks import check_unseen
+from editharness.files import write_file
 from editharness.judging import Harness
 from editharness.web.labelling.desk import Desk
 from editharness.web.labelling.priority import certainty
 from editharness.web.labelling.screens import make_screens
 from editharness.web.labelling.storage import claim
 from tests.cli.scoring import read_lines, write_lines
+from tests.evolution.scripted import QUICK, quick_run, scripted, taste_demos
 from tests.fakes import FakeModel, marked, photo, quality_of
 from tests.web.pages import label_by_quality, open_desk, shown_qualities, write_data
 
@@ -180,3 +182,19 @@ def test_evolve_accepts_the_test_set_though_sources_repeat_as_other_files(tmp_pa
     demos, test = (read_demos(tmp_path / name) for name in ("demos.jsonl", "demos.test.jsonl"))
     check_unseen(test, demos)
     assert len(demos) + len(test) == 24
+
+
+def test_from_a_folder_of_edits_to_a_reason_that_the_orchestrator_reads(tmp_path):
+    edits = tmp_path / "edits"
+    for number, demo in enumerate(taste_demos(range(8), each=1)):
+        for folder, picture in zip(("sources", "old", "new"), demo.sources + demo.candidates, strict=True):
+            write_file(edits / folder / f"{number}.png", picture.encoded())
+    (edits / "instructions.txt").write_text("".join(f"{number}: Mark it.\n" for number in range(8)))
+    desk = open_desk(edits)
+    while desk.lined_up():
+        desk.label([1 + (quality > 0.5) for quality in shown_qualities(desk)], "Warmer is better.")
+
+    orchestrator = FakeModel(reply=scripted(), name="fake:orchestrator", sees=False)
+    demos, settings = read_demos(tmp_path / "demos.jsonl"), QUICK.model_copy(update={"rounds": 1})
+    quick_run(tmp_path / "run", demos, orchestrator=orchestrator, settings=settings)
+    assert "Warmer is better." in str(orchestrator.requests)

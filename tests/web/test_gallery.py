@@ -85,7 +85,9 @@ def test_a_candidate_shows_its_findings_change_map_and_chain(page, scores):
     expect(page.locator(".findings")).to_contain_text(MARKUP)
     expect(page.locator(".chain li")).to_have_text([f"rubric · sign{MARKUP}"])
     assert page.locator(".views img").evaluate_all("all => all.map(image => image.naturalWidth)") == [48] * 3
-    assert page.locator(".views a").last.evaluate("a => a.href") == scores.with_name("0-secret0.png").as_uri()
+    with page.expect_popup() as opened:
+        page.locator(".views a").last.click()
+    expect(opened.value).to_have_url(scores.with_name("0-secret0.png").as_uri())
     page.set_viewport_size({"width": 375, "height": 667})
     assert fits_the_width(page)
 

@@ -84,6 +84,7 @@ def test_reason_skip_and_undo_with_markup_as_text(page, start):
 
 def test_holding_space_flips_and_zoom_is_linked(page, start):
     desk = start([PAIR])
+    page.focus("#tie")
     source, before = page.locator(".source img"), page.locator(".before").first
     page.keyboard.down("Space")
     expect(before).to_be_visible()

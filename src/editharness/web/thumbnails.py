@@ -13,18 +13,20 @@ from editharness.instruments.pixels import closest_source
 
 _LARGEST_SIDE = 512
 _SMALLEST_SIDE = 16
-# What a photograph takes at this quality, in base64. It only picks the size to try first.
-_CHARACTERS_A_PIXEL = 0.2
-_QUALITY = 72
+# What a photograph takes, in base64. It only picks the size to try first.
+_CHARACTERS_A_PIXEL = 0.16
+_QUALITY, _CRAMPED_QUALITY = 75, 45
 
 
 def thumbnail(image: Image.Image, room: float = math.inf) -> str:
     """The largest WebP, in base64, of at most `room` characters. It is empty when none fits."""
     side = likely_side(room)
+    # Where room is short, more pixels show more than exact ones do.
+    quality = _QUALITY if side == _LARGEST_SIDE else _CRAMPED_QUALITY
     while side >= _SMALLEST_SIDE:
         scale = min(1, side / max(image.size))
         size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
-        image.resize(size, reducing_gap=2).save(file := io.BytesIO(), "WEBP", quality=_QUALITY, method=2)
+        image.resize(size, reducing_gap=2).save(file := io.BytesIO(), "WEBP", quality=quality, method=2)
         if len(text := base64.b64encode(file.getvalue()).decode()) <= room:
             return text
         side = min(side, max(size)) * min(0.9, math.sqrt(room / len(text)))

@@ -290,5 +290,7 @@ $("controls").oninput = ({ target }) => target.id === "maps" || filter();
 $("page").onchange = () => showPage($("page").valueAsNumber);
 $("previous").onclick = () => showPage($("page").valueAsNumber - 1);
 $("next").onclick = () => showPage($("page").valueAsNumber + 1);
-$("inspector").onclick = ({ target }) => target === $("inspector") && target.close();
+$("inspector").onclick = ({ target }) => {
+  if (target === $("inspector")) target.close();
+};
 filter();

@@ -104,7 +104,7 @@ function panesOf({ sources, candidates }) {
       pane(
         "candidate",
         [
-          candidates.length > 1 && h("kbd", {}, `${place + 1}`),
+          candidates.length > 1 ? h("kbd", {}, `${place + 1}`) : h("span.lone.quiet", {}, "Edit"),
           h("span.rank"),
           h("span.flipped.quiet", {}, "Source"),
         ],
@@ -194,7 +194,8 @@ function arrange() {
   );
   // The first source takes the spare cells, as a column or a row of its own, so the candidates line up.
   const spare = columns * rows - count;
-  const span = columns > 2 && spare === rows - 1 ? `span ${rows} / span 1` : `span 1 / span ${spare + 1}`;
+  const asColumn = columns > 2 && spare === rows - 1 && onShow().sources.length === 1;
+  const span = asColumn ? `span ${rows} / span 1` : `span 1 / span ${spare + 1}`;
   for (const [name, value] of Object.entries({ columns, width: `${width}px`, shape, span })) {
     stage.style.setProperty(`--${name}`, value);
   }
@@ -293,7 +294,11 @@ onkeydown = (event) => {
   event.preventDefault();
   if (!event.repeat) act();
 };
-onkeyup = ({ key }) => key === " " && flip(false);
+onkeyup = (event) => {
+  if (event.key !== " ") return;
+  event.preventDefault(); // Or it would press the button that was clicked last.
+  flip(false);
+};
 onblur = onpointerup = onpointercancel = () => flip(false);
 
 $("tie").onclick = KEYS.t;
