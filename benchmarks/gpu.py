@@ -83,7 +83,9 @@ def main():
     def ours(tasks):
         assert not any(judgement.error for judgement in harness.score_many(tasks))
 
-    fast, slow = rate(ours, 0), rate(lambda tasks: [plain(model, processor, task) for task in tasks], 1)
+    fast = rate(ours, 0)
+    model.model.visual.config._attn_implementation = "sdpa"
+    slow = rate(lambda tasks: [plain(model, processor, task) for task in tasks], 1)
     print(f"{torch.cuda.get_device_name()}, groups of {GROUP} at {SIDE} pixels")
     print(
         f"editharness, seven criteria             {fast:5.1f} candidates a second, {fast / slow:.1f} times as many"

@@ -51,6 +51,11 @@ class Judgement(BaseModel):
     error: str | None = None
     library: str = ""
 
+    def _repr_html_(self) -> str:
+        from editharness.judging.display import judgement_html
+
+        return judgement_html(self)
+
     @classmethod
     def unscored(cls, id: str, cause: str, *, candidates: int = 0, library: str = "") -> Self:
         nothing: list[list[Finding]] = [[] for _ in range(candidates)]

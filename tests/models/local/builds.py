@@ -84,7 +84,8 @@ def build(family, folder):
         )
     transformers.AutoModelForImageTextToText.from_config(config).save_pretrained(folder)
     processor.save_pretrained(folder)
-    return processor
+    # Loaded again, since transformers resizes with torchvision where that is installed.
+    return type(processor).from_pretrained(folder)
 
 
 def plain_inputs(processor, parts):

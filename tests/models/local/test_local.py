@@ -105,13 +105,13 @@ def test_what_is_shared_is_run_once(tmp_path):
     for asked in (
         questions(EDITS[0]),
         questions(EDITS[1]),
-        [Question(questions(EDITS[0])[0].context, "New?")],
+        [Question(questions(EDITS[0])[0].context, "Is it new?")],
     ):
         ours.ask(asked)
     assert len(seen) == 3
     assert len(passes) == 3
     assert passes[1] < passes[0]
-    assert passes[2] == len(ours.engine.chat.tokens("New?<|im_end|>\n<|im_start|>assistant\n"))
+    assert passes[2] == len(ours.engine.chat.tokens(" Is it new?<|im_end|>\n<|im_start|>assistant\n"))
 
 
 @pytest.mark.model

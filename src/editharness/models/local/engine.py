@@ -1,7 +1,7 @@
 """A loaded transformers model that answers questions and writes replies."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import llguidance.hf
@@ -27,6 +27,7 @@ class Engine:
         self.model = model
         self.chat = chat
         self._usage = usage
+        self._rows = cache(self._head_rows)
         self._text = model.config.get_text_config()
         fast = model.config.model_type in FAMILIES and not getattr(self._text, "use_sliding_window", False)
         self._vision = Vision(model, chat) if fast else None
@@ -63,15 +64,17 @@ class Engine:
         before = prefixes.tokens_run
         states = prefixes.last_states(questions)
         self._usage.add(Usage(input_tokens=prefixes.tokens_run - before))
-        outcomes: list[Outcome[list[float]]] = []
-        for question, state in zip(questions, states, strict=True):
-            if isinstance(state, Failure):
-                outcomes.append(state)
-                continue
-            # Only the answers' logits, and in float32: bfloat16 would round them to steps of 0.125.
-            rows = [self.model.lm_head.weight[self.chat.answer_tokens(a)] for a in question.answers]
-            outcomes.append(_probabilities([(row.float() * state.float()).sum(dim=1) for row in rows]))
-        return outcomes
+        return [
+            state
+            if isinstance(state, Failure)
+            else _probabilities([self._rows(a) @ state for a in question.answers])
+            for question, state in zip(questions, states, strict=True)
+        ]
+
+    def _head_rows(self, answer: str) -> torch.Tensor:
+        """Only the answers' logits are computed, and in full: bfloat16 would round them to steps of 0.125."""
+        rows: torch.Tensor = self.model.lm_head.weight[self.chat.answer_tokens(answer)]
+        return rows.cpu().double()
 
     def _ask_plain(self, question: Question) -> Outcome[list[float]]:
         parts = (*question.context, question.text)

@@ -120,4 +120,6 @@ class SharedPrefixes:
         tree.finish()
         self.tokens_run += tokens.shape[1]
         leaves = [segment for segment in segments if not segment.shared]
-        return dict(zip(leaves, hidden[[int(tree.spans[leaf][-1]) for leaf in leaves]], strict=True))
+        return dict(
+            zip(leaves, hidden[[int(tree.spans[leaf][-1]) for leaf in leaves]].cpu().double(), strict=True)
+        )

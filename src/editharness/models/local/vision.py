@@ -1,6 +1,7 @@
 """Each image through the vision tower once."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -11,6 +12,7 @@ from transformers.utils import ModelOutput
 
 from editharness.data import Picture
 from editharness.models.local.chat import Chat
+from editharness.models.local.windows import WINDOWED
 
 _BYTES_KEPT = 512 * 2**20
 _PIXEL_INPUTS = ("pixel_values", "pixel_attention_mask", "image_grid_thw")
@@ -36,6 +38,8 @@ class Vision:
             _BYTES_KEPT, getsizeof=lambda image: image.features.nbytes * (1 + len(image.deep_features))
         )
         self.axes = 3 if hasattr(model.model, "get_rope_index") else 1
+        if hasattr(model.model, "visual"):
+            model.model.visual.config._attn_implementation = WINDOWED
         # A CPU gains nothing from a batch, and an image encoded alone is the same to the last bit.
         self._batch = 1 if model.device.type == "cpu" else 32
 
@@ -44,15 +48,17 @@ class Vision:
         found = {p.digest: self._kept[p.digest] for p in pictures if p.digest in self._kept}
         missing = list({p.digest: p for p in pictures if p.digest not in found}.values())
         for start in range(0, len(missing), self._batch):
-            placeholder = self._chat.processor.image_token
-            prepared = {
-                p.digest: self._chat.inputs(placeholder, [p]) for p in missing[start : start + self._batch]
-            }
+            batch = missing[start : start + self._batch]
+            with ThreadPoolExecutor(min(len(batch), 8)) as pool:
+                prepared = dict(zip((p.digest for p in batch), pool.map(self._prepare, batch), strict=True))
             for _, alike in groupby(prepared, lambda digest: prepared[digest]["pixel_values"].shape[1:]):
                 digests = list(alike)
                 for digest, image in zip(digests, self._run([prepared[d] for d in digests]), strict=True):
                     found[digest] = self._kept[digest] = image
         return found
+
+    def _prepare(self, picture: Picture) -> dict[str, Any]:
+        return self._chat.inputs(self._chat.processor.image_token, [picture])
 
     def _run(self, images: list[dict[str, Any]]) -> list[Encoded]:
         pixels = {
