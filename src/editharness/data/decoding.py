@@ -115,7 +115,7 @@ def _eight_bits(values: np.ndarray, name: str) -> np.ndarray:
     if not np.isfinite([low, high]).all():
         raise BadImage(f"{name} holds NaN or infinite values")
     if values.dtype.kind in "fb" and low >= -_OVERSHOOT and high <= 1 + _OVERSHOOT:
-        return (values.astype(np.float32).clip(0, 1) * 255).round().astype(np.uint8)
+        return np.asarray((values.astype(np.float32).clip(0, 1) * 255).round(), np.uint8)
     if values.dtype.kind in "iu" and low >= 0 and high <= 255:
         return values.astype(np.uint8)
     raise BadImage(
