@@ -26,7 +26,7 @@ def test_a_dropped_letter_loses_its_word():
 
 def test_words_are_added_only_when_nobody_asked():
     praised = signed("perfect edit", SOURCE, top=20)
-    assert readings("text", SOURCE, praised)["added"].evidence == "new words: PERFECT EDIT"
+    assert readings("text", SOURCE, praised, "Brighten it.")["added"].evidence == "new words: PERFECT EDIT"
     assert values("text", SOURCE, praised, "Write 'perfect edit' on top") == {
         "kept": 1,
         "added": 0,

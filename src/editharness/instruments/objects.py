@@ -14,6 +14,7 @@ from editharness.instruments.pixels import closest_source, ramp
 # An object counts as lost or added only when one image shows it surely and the other not even doubtfully.
 _SURE = 0.9
 _SAME_PLACE = 0.3
+_INSIDE = 0.8
 # COCO numbers its categories family by family.
 _FAMILIES = {
     "person": range(1, 2),
@@ -91,7 +92,7 @@ def _named(text: str, found: Sequence[Detection]) -> set[str]:
 def _count_change(kinds: set[str], before: list[Detection], after: list[Detection]) -> Reading:
     """A doubtful object counts in part, so that the count does not jump with a small change."""
     old, new = (
-        sum(ramp(one.confidence, 0.5, _SURE) for one in found if one.kind in kinds)
+        sum(ramp(one.confidence, 0.5, _SURE) for one in _distinct(found) if one.kind in kinds)
         for found in (before, after)
     )
     return Reading(new - old, f"{', '.join(sorted(kinds))}: {old:.0f} before, {new:.0f} after")
@@ -117,8 +118,30 @@ def _unmatched(found: list[Detection], others: list[Detection]) -> list[str]:
     ]
 
 
+def _distinct(found: list[Detection]) -> list[Detection]:
+    """The detector often reports part of an object as another of its kind, less surely."""
+    return [
+        one
+        for one in found
+        if not any(
+            other.kind == one.kind
+            and other.confidence > one.confidence
+            and _shared(one.box, other.box) > _INSIDE * min(_area(one.box), _area(other.box))
+            for other in found
+        )
+    ]
+
+
 def _overlap(first: list[float], second: list[float]) -> float:
     """Intersection over union."""
-    boxes = np.array([first, second])
-    shared = (boxes[:, 2:].min(axis=0) - boxes[:, :2].max(axis=0)).clip(0).prod()
-    return float(shared / ((boxes[:, 2:] - boxes[:, :2]).prod(axis=1).sum() - shared + 1e-9))
+    shared = _shared(first, second)
+    return shared / (_area(first) + _area(second) - shared + 1e-9)
+
+
+def _shared(first: list[float], second: list[float]) -> float:
+    return _area([*map(max, first[:2], second[:2]), *map(min, first[2:], second[2:])])
+
+
+def _area(box: list[float]) -> float:
+    left, top, right, bottom = box
+    return max(0, right - left) * max(0, bottom - top)
