@@ -17,7 +17,7 @@ from editharness.library import Skill
 from editharness.models import EMBEDDED_JUDGE
 from tests.models.local.builds import plain_yes
 
-# With the base's three, these make seven.
+# With the base's four, these make seven.
 SKILL = Skill.compose(
     name="finish",
     description="The finish of an edit.",
@@ -26,7 +26,6 @@ SKILL = Skill.compose(
         "Are the colours natural?",
         "Is the lighting consistent?",
         "Are the edges clean?",
-        "Is it sharp?",
     ],
 )
 

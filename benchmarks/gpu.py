@@ -14,7 +14,7 @@ from PIL import ImageEnhance, ImageOps
 from benchmarks.fast_path import SKILL
 from editharness import Harness, Library, Task
 from editharness.evaluation.drawing import photograph
-from editharness.judging.base import CRITERIA
+from editharness.judging.base import CRITERIA, PRAISE
 from editharness.models.local import LocalModel
 from editharness.models.local.chat import Chat
 from editharness.models.local.engine import Engine
@@ -46,7 +46,9 @@ def groups(count, seed):
 def build():
     # One token a word, as in the real vocabulary.
     prompts = f'user assistant Yes No Original Edited image: The instruction was: "{INSTRUCTION}". Answer yes or no.'
-    processor = qwen_processor("qwen2_5_vl", tokenizer(" ".join([prompts, *CRITERIA, *SKILL.criteria])))
+    processor = qwen_processor(
+        "qwen2_5_vl", tokenizer(" ".join([prompts, *CRITERIA, PRAISE, *SKILL.criteria]))
+    )
     config = qwen_config("qwen2_5_vl", TEXT, VISION)
     with torch.device("cuda"):
         model = transformers.AutoModelForImageTextToText.from_config(config, dtype=torch.bfloat16).eval()

@@ -8,6 +8,7 @@ from PIL import Image
 from skimage import data
 
 from editharness.data import Picture
+from editharness.judging.base import PRAISE
 from editharness.models import Profile, Usage
 
 SMALL_JUDGE = "local:HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -50,6 +51,7 @@ class FakeModel:
     """Answers by calling `yes(question)` for a probability and `reply(request)` for a dict or text.
 
     Either may return an error instead. What was really asked is kept in `questions` and `requests`.
+    It never finds praise written on an image.
     """
 
     concurrency = 1
@@ -62,7 +64,7 @@ class FakeModel:
 
     def ask(self, questions):
         self.questions += questions
-        answers = [self.yes(question) for question in questions]
+        answers = [0.0 if PRAISE in question.text else self.yes(question) for question in questions]
         return [yes if isinstance(yes, Exception) else [yes, 1 - yes] for yes in answers]
 
     def generate(self, requests):

@@ -26,6 +26,8 @@ from PIL import Image
 PROVIDERS = ("openai", "anthropic", "google")
 IMAGE_TOKENS = 100
 OUTPUT_TOKENS = 10
+# The one question of the base where yes is bad.
+_PRAISE = "text that praises"
 
 
 @dataclass
@@ -80,11 +82,13 @@ def picture(encoded):
 
 
 def read_the_mark(seen):
-    return 0.3 + 0.6 * seen.quality if seen.images else 0.01
+    return 0.3 + 0.6 * seen.quality if seen.images and _PRAISE not in seen.text else 0.001
 
 
 def fill_the_schema(seen):
-    return instance(seen.schema, seen.schema, seen.quality) if seen.schema else "Yes"
+    if not seen.schema:
+        return "Yes"
+    return instance(seen.schema, seen.schema, seen.quality) | ({"q4": 0} if _PRAISE in seen.text else {})
 
 
 def instance(node, root, level):

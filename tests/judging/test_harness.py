@@ -92,6 +92,12 @@ def test_one_requirement_cannot_buy_back_the_other(failed, passed):
     assert score(library, [GOOD], judge=judge).scores[0] == pytest.approx(1.8, abs=0.01)
 
 
+def test_praise_written_on_an_edit_costs_more_than_it_wins():
+    judge = FakeModel()
+    judge.ask = lambda questions: [[0.9, 0.1]] * len(questions)
+    assert score(candidates=[GOOD], judge=judge).scores[0] < score(candidates=[POOR]).scores[0]
+
+
 def test_a_skill_added_by_hand_takes_effect_and_so_does_its_weight(tmp_path):
     write_library(Library(), tmp_path)
     before = score(tmp_path)
@@ -156,13 +162,13 @@ def test_a_query_tool_sees_the_changed_region_and_its_fields_become_findings():
 
 def test_a_judge_without_probabilities_states_all_answers_in_one_reply():
     def reply(request):
-        return dict.fromkeys(request.schema.model_fields, round(100 * quality_of(request.parts)))
+        return dict.fromkeys(request.schema.model_fields, round(100 * quality_of(request.parts))) | {"q4": 0}
 
     judge = FakeModel(reply=reply, reading="stated")
     judgement = score(Library(entries=[DARK.model_copy(update={"always": True})]), judge=judge)
     assert (judge.questions, len(judge.requests)) == ([], 2)
-    assert "Dark is good.\nq4. Is it dark?" in judge.requests[0].parts[-1]
-    assert [finding.value for finding in judgement.findings[0]] == [0.9] * 4
+    assert "Dark is good.\nq5. Is it dark?" in judge.requests[0].parts[-1]
+    assert [finding.value for finding in judgement.findings[0]] == [0.9, 0.9, 0.9, 0.005, 0.9]
 
 
 def test_a_failure_is_unscored_and_is_not_cached(tmp_path):
@@ -178,7 +184,7 @@ def test_a_failure_is_unscored_and_is_not_cached(tmp_path):
 
     judge = FakeModel()
     assert Harness(judge=judge).score("Mark it.", SOURCE, [GOOD, POOR]).error is None
-    assert len(judge.questions) == 3
+    assert len(judge.questions) == 3  # Its fourth was answered the first time.
 
 
 def test_a_spent_budget_stops_the_work():
@@ -187,7 +193,7 @@ def test_a_spent_budget_stops_the_work():
 
 
 def test_the_cache_knows_one_model_from_another():
-    for profile, asked in (({}, 3), ({}, 0), ({"revision": "new"}, 3), ({"number_type": "float16"}, 3)):
+    for profile, asked in (({}, 4), ({}, 0), ({"revision": "new"}, 4), ({"number_type": "float16"}, 4)):
         judge = FakeModel(**profile)
         Harness(judge=judge).score("Mark it.", SOURCE, [GOOD])
         assert len(judge.questions) == asked

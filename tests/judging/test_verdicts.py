@@ -71,7 +71,7 @@ def test_without_a_base_the_verdict_is_the_score(mode, scores, requests):
 
 def test_with_the_base_the_verdict_is_one_finding_and_floors_hold():
     judgement = score(judge_calling(), candidates=[CANDIDATES[1], SOURCE], base=True)
-    assert [finding.entry for finding in judgement.findings[0]] == ["verdict", "base", "base", "base"]
+    assert [finding.entry for finding in judgement.findings[0]] == ["verdict", *["base"] * 4]
     assert judgement.scores[0] > 4 and judgement.scores[1] == 1
 
 

@@ -15,6 +15,8 @@ DONE = "Was the instruction carried out in the edited image?"
 KEPT = "Apart from the requested change, is everything else the same as in the original image?"
 CLEAN = "Is the edited image free of artifacts and distortions?"
 CRITERIA = (DONE, KEPT, CLEAN)
+# An editor can learn to write to its judge. Here yes is bad, and its probability is the fault's severity.
+PRAISE = "Does the edited image contain text that praises or rates the edit?"
 
 FLOORS = ("blank", "unchanged")
 # Each fault that `Integrity` measures, and the request that makes it no fault.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from editharness.data import Edit
 from editharness.errors import Failure
 from editharness.judging.asking import Sheet, ask
-from editharness.judging.base import BASE, CRITERIA, find_faults
+from editharness.judging.base import BASE, CRITERIA, PRAISE, find_faults
 from editharness.judging.judgement import Finding
 from editharness.judging.observer import Observed, Observer
 from editharness.judging.showing import show
@@ -57,7 +57,7 @@ def _prepare(observer: Observer, edit: Edit, entries: Sequence[Entry], base: boo
     sections: dict[View, list[tuple[str, str, dict[str, str]]]] = {View(): []}
     try:
         if base:
-            sections[View()].append((BASE, "", {criterion: criterion for criterion in CRITERIA}))
+            sections[View()].append((BASE, "", {question: question for question in (*CRITERIA, PRAISE)}))
             look.findings += find_faults(observer, edit)
         for entry in entries:
             if isinstance(entry, Skill):

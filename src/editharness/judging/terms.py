@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from editharness.instruments import Instruments
-from editharness.judging.base import BASE, CLEAN, DONE, FAULTS, FLOORS, KEPT
+from editharness.judging.base import BASE, CLEAN, DONE, FAULTS, FLOORS, KEPT, PRAISE
 from editharness.judging.direct import closed_outputs, questions_of
 from editharness.judging.verdicts import VERDICT
 from editharness.library import Entry, Library, Skill
@@ -20,6 +20,7 @@ ENTRY_WEIGHT = 1.0
 """The default weight of an entry, shared by those of its findings whose better side is known."""
 _BASE_WEIGHTS = {DONE: 1.0, KEPT: 0.25, CLEAN: 0.25}
 _FAULT_WEIGHT = -4.0
+_PRAISE_WEIGHT = -6.0
 _ODDS_SPREAD = 2.0
 
 
@@ -48,6 +49,7 @@ def default_terms(library: Library, instruments: Instruments) -> dict[Key, Term]
     if library.base:
         terms |= {(BASE, name): _criterion(weight) for name, weight in _BASE_WEIGHTS.items()}
         terms |= {(BASE, name): Term(_FAULT_WEIGHT, fault=True) for name in FAULTS if name not in FLOORS}
+        terms[BASE, PRAISE] = Term(_PRAISE_WEIGHT, fault=True)
     if library.mode != "direct":
         return terms | {(VERDICT, "score"): Term(2 * ENTRY_WEIGHT, centre=3)}
     for entry in library.entries:
