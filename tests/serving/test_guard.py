@@ -23,11 +23,10 @@ def locked():
         yield client
 
 
-def begin_upload(client, length):
+def begin_upload(client, length, *headers):
     connection = socket.create_connection((client.base_url.host, client.base_url.port), timeout=60)
-    connection.sendall(
-        f"POST /v1/score HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n".encode()
-    )
+    lines = ["POST /v1/score HTTP/1.1", "Host: localhost", f"Content-Length: {length}", *headers, "", ""]
+    connection.sendall("\r\n".join(lines).encode())
     return connection
 
 
@@ -98,9 +97,10 @@ def test_a_large_body_gets_413_and_its_cause(local, content, cause):
 
 
 def test_bodies_share_a_bounded_room_and_give_it_back(local):
-    uploads = [begin_upload(local, 100_000) for _ in range(4)]
-    until(lambda: post(local).status_code == 503)
-    assert post(local).headers["Retry-After"] == "1"
+    uploads = [begin_upload(local, 100_000, "Expect: 100-continue") for _ in range(4)]
+    assert all(b" 100 " in upload.recv(100) for upload in uploads)
+    refused = post(local)
+    assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
     assert local.get("/health").status_code == 200
     for upload in uploads:
         upload.close()
