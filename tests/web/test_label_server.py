@@ -3,6 +3,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 
 import httpx2
 import pytest
@@ -12,7 +13,7 @@ from editharness.data import read_demos
 from editharness.library import Library, write_library
 from editharness.web.labelling.server import listen
 from tests.cli.scoring import run
-from tests.loopback import Loopback
+from tests.loopback import Loopback, read_the_mark
 from tests.web.pages import open_desk, serving, write_data
 
 
@@ -103,10 +104,18 @@ def test_wrong_options_are_named(tmp_path):
     assert data.read_bytes() == before
 
 
-def test_the_command_labels_with_a_library_and_says_what_comes_next(tmp_path):
+@pytest.mark.parametrize("judge_answers", [True, False])
+def test_the_command_labels_with_a_library_and_never_waits_for_its_judge(tmp_path, judge_answers):
     write_data(tmp_path, [[0.1, 0.9]] * 5)
     write_library(Library(), tmp_path / "library")
-    with Loopback() as judge:
+    over = threading.Event()
+
+    def yes(seen):
+        if "Paint the corner." in seen.text and not judge_answers:
+            over.wait()
+        return read_the_mark(seen)
+
+    with Loopback(yes) as judge:
         command = f"label data.jsonl --out demos.jsonl --no-browser --library library --judge-url {judge.url}"
         process = subprocess.Popen(
             [sys.executable, "-m", "editharness", *command.split(), "--judge", "openai:judge"],
@@ -114,11 +123,10 @@ def test_the_command_labels_with_a_library_and_says_what_comes_next(tmp_path):
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
         )
         try:
             url = re.search(r"http://\S+", process.stdout.readline())[0]
-            assert "Scored 4 of 4" in process.stderr.readline()
+            assert not judge_answers or "Scored 4 of 4" in process.stderr.readline()
             with httpx2.Client(base_url=url, trust_env=False) as client:
                 for _ in range(5):
                     client.post("/choices", json=choice(client)).raise_for_status()
@@ -127,5 +135,6 @@ def test_the_command_labels_with_a_library_and_says_what_comes_next(tmp_path):
             output, errors = process.communicate()
         finally:
             process.kill()
+            over.set()
     assert "editharness evolve demos.jsonl --test demos.test.jsonl" in output
-    assert not errors
+    assert (process.returncode, errors) == (0, "")

@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -57,15 +58,17 @@ def command(
             screens = make_screens(read_tasks(found, labels=False), seed, listener)
         # The bars are gone, and the listener still prints notes.
         desk = Desk(screens, out, test_share=share, seed=seed, listener=listener)
-        if harness:
-            desk.doubts.survey(harness, desk.to_score(), listener)
+        survey = desk.doubts.survey(harness, desk.to_score(), listener) if harness else None
         say(f"{desk.labelled:,} of {desk.total:,} labelled. Label at {address(door)} and stop with Ctrl-C.")
         if browser:
             _open_in_browser(address(door))
-        try:
+        with suppress(KeyboardInterrupt):
             server_for(desk).run([door])
-        finally:
-            _print_summary(desk)
+    _print_summary(desk)
+    if survey and survey.is_alive():
+        # Every label is on disk. An ordinary exit would wait for a judge's server, or abort inside torch.
+        sys.stdout.flush()
+        os._exit(0)
 
 
 def _open_in_browser(url: str) -> None:
