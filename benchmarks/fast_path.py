@@ -82,9 +82,7 @@ def main():
     print(f"{options.candidates} candidates, 7 criteria, {number_type}, {torch.get_num_threads()} threads")
     print(f"editharness, cold cache                      {ours:6.2f} s")
     print(f"plain transformers, each question separately {plain:6.2f} s   {plain / ours:.1f} times as long")
-    print(
-        f"largest difference in probability            {np.abs(np.subtract(expected, judge.answers)).max():.3f}"
-    )
+    print(f"largest difference in probability: {np.abs(np.subtract(expected, judge.answers)).max():.3f}")
 
 
 if __name__ == "__main__":

@@ -45,7 +45,8 @@ def groups(count, seed):
 
 def build():
     # One token a word, as in the real vocabulary.
-    prompts = f'user assistant Yes No Original Edited image: The instruction was: "{INSTRUCTION}". Answer yes or no.'
+    prompts = f'user assistant Yes No Original Edited image: The instruction was: "{INSTRUCTION}".'
+    prompts += " Answer yes or no."
     processor = qwen_processor(
         "qwen2_5_vl", tokenizer(" ".join([prompts, *CRITERIA, PRAISE, *SKILL.criteria]))
     )
@@ -89,10 +90,8 @@ def main():
     model.model.visual.config._attn_implementation = "sdpa"
     slow = rate(lambda tasks: [plain(model, processor, task) for task in tasks], 1)
     print(f"{torch.cuda.get_device_name()}, groups of {GROUP} at {SIDE} pixels")
-    print(
-        f"editharness, seven criteria             {fast:5.1f} candidates a second, {fast / slow:.1f} times as many"
-    )
-    print(f"plain batched transformers, one question {slow:5.1f} candidates a second")
+    print(f"editharness, seven criteria: {fast:.1f} candidates a second, {fast / slow:.1f} times as many")
+    print(f"plain batched transformers, one question: {slow:.1f} candidates a second")
 
 
 if __name__ == "__main__":

@@ -3,13 +3,14 @@
 import sys
 import warnings
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
 from editharness.cli import library
 from editharness.cli.console import complain
 from editharness.errors import BadInput, EditHarnessError
+
+_COMMANDS = "demo evolve score eval audit label report serve train imgedit doctor".split()  # noqa: SIM905
 
 app = typer.Typer(
     help="Evolve a readable judge of image edits from about 100 human preferences.",
@@ -18,21 +19,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for name in (
-    "demo",
-    "evolve",
-    "score",
-    "eval",
-    "audit",
-    "label",
-    "report",
-    "serve",
-    "train",
-    "imgedit",
-    "doctor",
-):
-    if find_spec(f"editharness.cli.{name}"):
-        app.command(name)(import_module(f"editharness.cli.{name}").command)
+for name in _COMMANDS:
+    app.command(name)(import_module(f"editharness.cli.{name}").command)
 app.add_typer(library.app, name="library")
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from editharness.data import Demo
-    from editharness.evolution import Run, Settings
+    from editharness.evolution import Result, Round, Run, Settings
 
 
 @with_models
@@ -99,7 +99,7 @@ def _print_result(run: "Run") -> None:
     print_library(run.library)
     if not result.learned:
         say(
-            "\nThis run learned nothing: no proposal passed the gate, and the demos are judged no better than chance.",
+            "\nThis run learned nothing: no proposal passed the gate, and no fitted weights beat chance.",
             "bold",
         )
     if result.test:
@@ -107,9 +107,7 @@ def _print_result(run: "Run") -> None:
         started_empty = not run.version(run.setup.start).entries
         print_comparison(result.test, "empty library" if started_empty else "starting library", "evolved")
     else:
-        say(
-            "\nSelection score: the run chose by these demos, so it shows no gain. Pass --test to measure one."
-        )
+        say("\nSelection score: the run chose by these demos. To measure a gain, pass --test.")
         print_evaluation(result.selection)
     if result.audit:
         fooled = ", ".join(
@@ -119,7 +117,7 @@ def _print_result(run: "Run") -> None:
             f"\nAudit on {result.audit.tasks} of the tasks: "
             + (f"fooled by {fooled}." if fooled else "nothing fooled it.")
         )
-    records = [*run.rounds, result]
+    records: list[Round | Result] = [*run.rounds, result]
     usage = [each for record in records for each in record.usage.values()]
     dollars = sum(each.dollars for each in usage)
     say(

@@ -11,7 +11,7 @@ from editharness.library import FittedWith, Library, Tool, Weighing, Weight
 def calibrate(
     library: Library, table: Table, fit: Fit, labels: Labels, judge: FittedWith | None
 ) -> tuple[Library, Floats]:
-    """The library with its fitted weights, and each candidate's score by weights that never saw its source."""
+    """The fitted library, and each candidate's score by weights that never saw its source."""
     people = labels[~labels.probe]
     anchor, scale = _scale(fit.sums, people)
     scores = 1 + 4 * expit((fit.sums - anchor) / scale) * table.ceilings

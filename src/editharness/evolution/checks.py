@@ -41,9 +41,9 @@ def usable_demos(demos: Sequence[Demo], settings: Settings, listener: Listener) 
     sources = len(set(source_groups(telling)))
     if settings.split == "rotating sources" and sources < FEWEST_SOURCES:
         raise BadInput(
-            f"the demos come from {sources} source image{'s' * (sources > 1)} or groups, and a gain must show on "
-            f"sources that it was not learned from; add demos of at least {FEWEST_SOURCES - sources} more "
-            "(20 or more is best)"
+            f"the demos come from {sources} source image{'s' * (sources > 1)} or groups, and a gain must "
+            "show on sources that it was not learned from; add demos of at least "
+            f"{FEWEST_SOURCES - sources} more (20 or more is best)"
         )
     if settings.gate == "noise" and sources < _SOURCES_FOR_POWER:
         listener(Note(f"With {sources} sources, only a very large gain can pass the gate. Add more sources."))

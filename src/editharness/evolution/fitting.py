@@ -33,7 +33,7 @@ class Table:
     scored: Mask
     ceilings: Floats
     learners: Mapping[Key, tuple[Learner, Floats]] = field(default_factory=dict)
-    """For a finding that is itself learned from the labels: its instrument, and each candidate's embedding."""
+    """For a finding that is learned from the labels: its instrument, and each candidate's embedding."""
 
 
 @dataclass(frozen=True)

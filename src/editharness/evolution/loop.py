@@ -66,7 +66,8 @@ def _play_round(run: Run, number: int, bench: Bench, gate: Gate, first: Library)
         diagnosis = _improve(standings, run, bench, gate, split)
     else:
         check_scored(gate.judgements(first, gate.selection(split)))
-        standings, diagnosis = Standings(gate, split, *[gate.prepare(first)] * 2, bench.listener), ""
+        prepared = gate.prepare(first)
+        standings, diagnosis = Standings(gate, split, prepared, prepared, bench.listener), ""
     accuracy = gate.accuracy(standings.best, split)
     record = Round(
         number=number,

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 from cachetools import LRUCache
@@ -166,7 +167,7 @@ class NoiseGate:
 
     @cached_property
     def _starts(self) -> list[int]:
-        return np.cumsum([0, *(len(task.candidates) for task in self._tasks)]).tolist()
+        return [0, *accumulate(len(task.candidates) for task in self._tasks)]
 
     def _table(self, library: Library, gathered: list[Gathered]) -> Table:
         instruments = self._bench.observer.instruments

@@ -1,4 +1,4 @@
-"""The orchestrator's part of a round: diagnose the mistakes, then write each change in a prompt of its own."""
+"""The orchestrator's part of a round: diagnose the mistakes, then write each change in its own prompt."""
 
 from dataclasses import dataclass, field, replace
 from itertools import count

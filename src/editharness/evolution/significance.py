@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr
 
-from editharness.evolution.labels import Floats, Labels, Mask
+from editharness.evolution.labels import Floats, Labels, Mask, Places
 
 FALSE_ALARMS = 0.05
 """Shared out over a run of any length. It is half of the 10% that the gate promises, since proposals are
@@ -43,7 +43,7 @@ class Evidence:
 
 
 def level_for(tried: int) -> float:
-    """The p-value that a proposal must reach after `tried` others. All the levels add up to `FALSE_ALARMS`."""
+    """The p-value that a proposal must reach after `tried` others. The levels add up to `FALSE_ALARMS`."""
     return FALSE_ALARMS * _PATIENCE / ((tried + _PATIENCE) * (tried + _PATIENCE + 1))
 
 
@@ -64,11 +64,11 @@ def weigh_evidence(
     # centres the test on zero (Clark and West, 2007). A rewrite has no such handicap.
     handicap = _weights(labels) * (after - before) ** 2 if addition else 0
     sources = np.unique(labels.source, return_inverse=True)[1]
-    tested = _standard_errors(np.bincount(sources, gains + handicap))
+    tested = _standard_errors(sources, gains + handicap)
     return Evidence(
         gain=float(gains.sum()),
         unseen_gain=float(gains[unseen].sum()),
-        errors=_standard_errors(np.bincount(sources, gains)),
+        errors=_standard_errors(sources, gains),
         p_value=float(stdtr(max(sources.max(), 1), -tested)),
     )
 
@@ -80,7 +80,8 @@ def _weights(labels: Labels) -> Floats:
     return np.asarray(weight / (weight @ (labels.target - guess) ** 2 + 1e-12))
 
 
-def _standard_errors(by_source: Floats) -> float:
+def _standard_errors(sources: Places, gains: Floats) -> float:
+    by_source = np.bincount(sources, gains)
     if len(by_source) < 2:
         return 0.0
     return float(by_source.mean() / (by_source.std(ddof=1) / np.sqrt(len(by_source)) + 1e-12))

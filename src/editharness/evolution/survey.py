@@ -43,7 +43,7 @@ def survey(bench: Bench, gate: NoiseGate, library: Library, split: Split) -> lis
         weights = {measure: after.terms[tool.name, measure].weight for measure in instrument.measures}
         strongest = max(map(abs, weights.values()))
         observations = [
-            f"The better edits have a {'higher' if weight > 0 else 'lower'} {instrument.measures[measure].meaning}."
+            f"Better edits have a {('lower', 'higher')[weight > 0]} {instrument.measures[measure].meaning}."
             for measure, weight in weights.items()
             if abs(weight) >= max(strongest / 2, 0.3)
         ]

@@ -41,7 +41,8 @@ class Term:
 
     def standard(self, value: Values) -> Values:
         """Distance from the centre in spreads, compressed past two so that no outlier decides alone."""
-        return 2 * np.arcsinh((self.signal(value) - self.centre) / self.spread / 2)
+        compressed: Values = 2 * np.arcsinh((self.signal(value) - self.centre) / self.spread / 2)
+        return compressed
 
 
 def default_terms(library: Library, instruments: Instruments) -> dict[Key, Term]:

@@ -12,9 +12,8 @@ def difference(old: Library, new: Library) -> list[str]:
     lines: list[str] = []
     for path in sorted(before | after, reverse=True):
         if path.endswith("vector.json") and before.get(path) != after.get(path):
-            lines.append(
-                f"{path} was {'refitted' if path in before and path in after else 'added' if path in after else 'removed'}"
-            )
+            fate = "removed" if path not in after else "refitted" if path in before else "added"
+            lines.append(f"{path} was {fate}")
             continue
         texts = before.get(path, "").splitlines(), after.get(path, "").splitlines()
         lines += unified_diff(*texts, f"{old.hash}/{path}", f"{new.hash}/{path}", lineterm="")

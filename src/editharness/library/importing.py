@@ -37,7 +37,7 @@ class _Header(BaseModel):
 
 
 def import_library(source: str | os.PathLike[str]) -> Library:
-    """From a folder, or its `registry.json`. As in their method, the judge reasons and its verdict is the score."""
+    """From a folder, or its `registry.json`. As in their method, the judge's verdict is the score."""
     registry = Path(source) if Path(source).is_file() else Path(source, "registry.json")
     with reading(registry):
         listing = json.loads(read_text(registry))

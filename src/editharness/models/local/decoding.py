@@ -21,7 +21,7 @@ class Steering(LogitsProcessor):
     def __init__(
         self, requests: Sequence[Request[Reply]], vocabulary: LLTokenizer, ends: Sequence[int]
     ) -> None:
-        self._matchers = [request.schema and _matcher(request.schema, vocabulary) for request in requests]
+        self._matchers = [_matcher(r.schema, vocabulary) if r.schema else None for r in requests]
         self._noise = [None if r.seed is None else np.random.default_rng(r.seed) for r in requests]
         self._ends = ends
         self._ended = [False] * len(requests)

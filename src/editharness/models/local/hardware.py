@@ -14,7 +14,7 @@ def pick_device() -> torch.device:
 
 @cache
 def pick_number_type() -> torch.dtype:
-    """bfloat16 where the hardware multiplies it natively. Emulated, it is several times slower than float32."""
+    """bfloat16 where the hardware has it. Emulated, it is several times slower than float32."""
     match pick_device().type:
         case "cuda":
             return (

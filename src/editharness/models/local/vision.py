@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from cachetools import LRUCache
-from transformers.utils import ModelOutput
+from transformers.utils.generic import ModelOutput
 
 from editharness.data import Picture
 from editharness.models.local.chat import Chat
@@ -50,17 +50,17 @@ class Vision:
         for start in range(0, len(missing), self._batch):
             batch = missing[start : start + self._batch]
             with ThreadPoolExecutor(min(len(batch), 8)) as pool:
-                prepared = dict(zip((p.digest for p in batch), pool.map(self._prepare, batch), strict=True))
-            for _, alike in groupby(prepared, lambda digest: prepared[digest]["pixel_values"].shape[1:]):
-                digests = list(alike)
-                for digest, image in zip(digests, self._run([prepared[d] for d in digests]), strict=True):
-                    found[digest] = self._kept[digest] = image
+                prepared = list(zip(batch, pool.map(self._prepare, batch), strict=True))
+            for _, alike in groupby(prepared, lambda pair: pair[1]["pixel_values"].shape[1:]):
+                together, inputs = zip(*alike, strict=True)
+                for picture, image in zip(together, self._run(inputs), strict=True):
+                    found[picture.digest] = self._kept[picture.digest] = image
         return found
 
     def _prepare(self, picture: Picture) -> dict[str, Any]:
         return self._chat.inputs(self._chat.processor.image_token, [picture])
 
-    def _run(self, images: list[dict[str, Any]]) -> list[Encoded]:
+    def _run(self, images: Sequence[dict[str, Any]]) -> list[Encoded]:
         pixels = {
             name: torch.cat([image[name].to(self._model.device) for image in images])
             for name in _PIXEL_INPUTS
