@@ -2,37 +2,50 @@
 
 import hashlib
 import threading
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from editharness.errors import BadInput
 
+# Weights come only as safetensors, since the other formats are pickles.
+_SETTINGS, _WEIGHTS = ["*.json", "*.txt", "*.jinja", "*.model"], ["*.safetensors"]
+_UNWANTED = ["*/*", "consolidated*"]
 # Loading changes torch's default number type for a moment, so two loads must not overlap.
-_LOADING = threading.RLock()
+_LOADING = threading.Lock()
 
 
-def find_config(name: str) -> Path:
-    """A model's `config.json`, without its weights."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+def folder_of(name: str, *, weights: bool = False) -> Path:
+    """Where a model's files are. They are downloaded only when some are missing."""
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     if Path(name).is_dir():
         if not Path(name, "config.json").is_file():
             raise BadInput(f"{name} is not a model folder: it has no config.json")
-        return Path(name, "config.json")
+        return Path(name)
+    wanted: dict[str, Any] = {"allow_patterns": _SETTINGS + _WEIGHTS * weights, "ignore_patterns": _UNWANTED}
+    with suppress(OSError, ValueError):
+        folder = Path(snapshot_download(name, local_files_only=True, **wanted))
+        # The hub cannot tell whether a download by another program is whole.
+        if all(any(folder.glob(needed)) for needed in ["config.json", "*r_config.json", *_WEIGHTS * weights]):
+            return folder
     try:
-        known = try_to_load_from_cache(name, "config.json")
-        return Path(known if isinstance(known, str) else hf_hub_download(name, "config.json"))
+        with nullcontext() if weights else disable_progress_bars():
+            folder = Path(snapshot_download(name, **wanted))
     except (OSError, ValueError) as error:
         raise BadInput(
             f"unknown model {name!r}: it is not a folder, and the Hugging Face hub did not serve it "
             f"({_first_line(error)})"
         ) from error
+    if not (folder / "config.json").is_file():
+        raise BadInput(f"{name} is not a transformers model: it has no config.json")
+    return folder
 
 
 def revision_of(name: str) -> str:
     """The hub's commit, or for a folder a hash that changes when any of its files does."""
-    folder = find_config(name).parent
+    folder = folder_of(name)
     if not Path(name).is_dir():
         return folder.name
     files = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in sorted(folder.glob("*.*"))]
@@ -40,23 +53,25 @@ def revision_of(name: str) -> str:
 
 
 def load_pretrained(kind: Any, name: str, **options: Any) -> Any:
-    """`kind.from_pretrained`, quietly, downloading only when the files are not all here."""
+    """`kind.from_pretrained`, quietly."""
     from transformers.utils import logging
 
-    logging.set_verbosity_error()
     with _LOADING:
-        logging.disable_progress_bar()
-        with suppress(OSError, ValueError, TypeError):
-            return kind.from_pretrained(name, local_files_only=True, trust_remote_code=False, **options)
-        logging.enable_progress_bar()
+        folder = folder_of(name, weights=True)
+        logging.set_verbosity_error()
+        usual = logging.set_tqdm_hook(
+            lambda bar, given, settings: bar(*given, **settings | {"disable": True})
+        )
         try:
-            return kind.from_pretrained(name, trust_remote_code=False, **options)
+            return kind.from_pretrained(folder, trust_remote_code=False, **options)
         except ImportError as error:
             raise BadInput(
                 f'{name} needs more packages: pip install ".[gpu]" ({_first_line(error)})'
             ) from error
         except (OSError, ValueError) as error:
             raise BadInput(f"cannot load the model {name}: {_first_line(error)}") from error
+        finally:
+            logging.set_tqdm_hook(usual)
 
 
 def _first_line(error: Exception) -> str:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from editharness.errors import BadInput
-from editharness.models.local.hub import find_config, revision_of
+from editharness.models.local.hub import folder_of, revision_of
 from editharness.models.protocol import Outcome, Profile, Question, Reply, Request
 from editharness.models.usage import Usage
 
@@ -36,7 +36,7 @@ class LocalModel:
 
     @cached_property
     def profile(self) -> Profile:
-        sees = "vision_config" in json.loads(find_config(self._name).read_bytes())
+        sees = "vision_config" in json.loads((folder_of(self._name) / "config.json").read_bytes())
         from editharness.models.local.hardware import pick_number_type
 
         suffix = "" if self._resolution == _DEFAULT_RESOLUTION else f"@{self._resolution}"
