@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from editharness.data import Picture, locate
 from editharness.evaluation.filtering import Keep, score_data
 from editharness.judging import Harness
+from editharness.judging.base import DONE
 from editharness.web.gallery import write_gallery
 from editharness.web.thumbnails import thumbnail
 from tests.cli.scoring import read_lines, run, write_lines
@@ -164,4 +165,4 @@ def test_a_filtered_parquet_file_with_embedded_images(page, tmp_path):
     page.goto(write_gallery(out).as_uri())
     page.click(".candidate")
     expect(page.locator(".views img")).to_have_count(3)
-    expect(page.locator(".findings li")).to_have_count(3)
+    expect(page.locator(".findings")).to_contain_text(DONE)

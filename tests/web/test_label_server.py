@@ -115,7 +115,7 @@ def test_the_command_labels_with_a_library_and_never_waits_for_its_judge(tmp_pat
             over.wait()
         return read_the_mark(seen)
 
-    with Loopback(yes) as judge:
+    with Loopback(yes=yes) as judge:
         command = f"label data.jsonl --out demos.jsonl --no-browser --library library --judge-url {judge.url}"
         process = subprocess.Popen(
             [sys.executable, "-m", "editharness", *command.split(), "--judge", "openai:judge"],

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich import filesize
 
 from editharness.cli.console import progress, say
 from editharness.errors import BadInput
@@ -40,4 +41,4 @@ def command(
 
         with progress() as listener:
             page = write_gallery(subject, out, megabytes=max_size, listener=listener)
-    say(f"Wrote {page} ({page.stat().st_size / 1e6:.1f} MB). Open it in a browser.")
+    say(f"Wrote {page} ({filesize.decimal(page.stat().st_size)}). Open it in a browser.")

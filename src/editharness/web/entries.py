@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
 from editharness.evolution import Run
-from editharness.judging.base import BASE, FAULTS
+from editharness.judging.base import BASE, CRITERIA, PRAISE
 from editharness.library import Entry, Library, Output, markdown
 from editharness.library.folder import entry_text
 
@@ -65,7 +65,8 @@ def stories(run: Run) -> list[Story]:
 
 def _story(library: Library, name: str) -> Story:
     fitted = {finding: each.weight for finding, each in library.weighing.weights.get(name, {}).items()}
-    faults = {fault: fitted.pop(fault) for fault in FAULTS if name == BASE and fault in fitted}
+    penalties = [finding for finding in fitted if name == BASE and finding not in CRITERIA]
+    faults = {"self-praise" if fault == PRAISE else fault: fitted.pop(fault) for fault in penalties}
     entry = library.get(name)
     meanings = _meanings(entry) if entry else {}
     weights = {meanings.get(finding, finding): fitted.get(finding) for finding in fitted or meanings}
