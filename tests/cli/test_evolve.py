@@ -133,3 +133,9 @@ def test_ctrl_c_leaves_a_run_that_resumes(demos, tmp_path):
         assert (process.returncode, "Traceback" in errors, "resume" in errors) == (130, False, True)
         assert run(*arguments)[0] == 0
     assert len(Run(tmp_path / "run").rounds) == 3
+
+
+def test_a_run_in_which_nothing_could_be_judged_fails(demos):
+    with Loopback(fault=lambda seen: "refusal" if "diagnosis" in seen.text else None) as server:
+        status, _, errors = run(*paper(demos, server), server=server)
+    assert (status, "no proposal could be judged" in errors) == (1, True)

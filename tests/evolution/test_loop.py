@@ -9,7 +9,9 @@ from editharness.data import Picture
 from editharness.errors import Failure, Outage
 from editharness.evaluation.probes import encode
 from editharness.events import Note
+from editharness.evolution.proposals import quoted_demo
 from editharness.evolution.splits import split_demos
+from editharness.judging.base import PRAISE
 from editharness.library import Skill
 from tests.evolution.scripted import QUICK, TELLING, answer, quick_run, scripted, taste_demos
 from tests.fakes import FakeModel, marked, photo
@@ -55,8 +57,7 @@ def test_ratings_on_any_scale_anchor_the_scores(tmp_path):
             "Mark it.", photo(number, 48), [marked(photo(number, 48), quality)], scores=[100 * quality]
         )
 
-    demos = [rated(number, 0.5 + (number % 5) / 10) for number in range(20)]
-    demos += [rated(number, 0) for number in range(3)]
+    demos = [rated(number, number % 5 / 5) for number in range(30)]
     run = quick_run(tmp_path / "run", demos)
 
     assert names(run.library) == ["warm-corner"]
@@ -171,7 +172,8 @@ def test_an_outage_stops_the_run_and_nothing_is_paid_twice(tmp_path):
     resumed, whole = FakeModel(answer), FakeModel(answer)
     run = quick_run(tmp_path / "run", judge=resumed)
     assert run.library == quick_run(tmp_path / "whole", judge=whole, cache=False).library
-    assert len(paid) + len(resumed.questions) == len(whole.questions)
+    later, in_all = ([q for q in judge.questions if PRAISE not in q.text] for judge in (resumed, whole))
+    assert len(paid) + len(later) == len(in_all)
 
 
 def test_unreadable_proposals_leave_the_library_alone(tmp_path):
@@ -237,3 +239,55 @@ def test_the_log_is_plain_json(tmp_path):
     quick_run(tmp_path / "run")
     rounds = [json.loads(line) for line in (tmp_path / "run/rounds.jsonl").read_text().splitlines()]
     assert [(r["number"], r["skills"]) for r in rounds] == [(0, 0), (1, 1), (2, 1)]
+
+
+def test_a_few_ratings_among_rankings_do_no_harm(tmp_path):
+    rated = [Demo.of("Mark it.", photo(n, 48), [marked(photo(n, 48), 0.9)], scores=[n]) for n in (4, 5)]
+    assert quick_run(tmp_path / "a", taste_demos() + rated).library == quick_run(tmp_path / "b").library
+
+
+def test_copies_of_one_source_are_one_source(tmp_path):
+    copies = [Picture(encode(photo(0, 48), "JPEG", quality=90 + n)) for n in range(9)]
+    demos = [replace(demo, sources=(copy,)) for demo, copy in zip(taste_demos([0], 9), copies, strict=True)]
+    with pytest.raises(BadInput, match="come from 1 source"):
+        quick_run(tmp_path / "run", demos)
+
+
+def test_failed_proposals_do_not_raise_the_bar(tmp_path, monkeypatch):
+    tried, replies = [], iter(["no"] * 3)
+    monkeypatch.setattr("editharness.evolution.noise_gate.level_for", lambda n: tried.append(n) or 0.01)
+    stumbling = FakeModel(reply=lambda request: next(replies, None) or scripted()(request), sees=False)
+    quick_run(tmp_path / "run", orchestrator=stumbling, settings=QUICK.model_copy(update={"rounds": 4}))
+    assert tried[0] == 1
+
+
+def test_an_outage_in_the_audit_stops_the_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("editharness.instruments.integrity.Integrity._likeness", lambda *_: 0.0)
+    with pytest.raises(Outage):
+        settings = QUICK.model_copy(update={"audited_tasks": 1, "rounds": 0})
+        single = [replace(demo, group="one") for demo in taste_demos([30])]
+        known = {p.digest for demo in taste_demos() + single for p in demo.candidates}
+        judge = FakeModel(
+            lambda q: (
+                answer(q) if any(getattr(p, "digest", 0) in known for p in q.context) else Outage("down")
+            )
+        )
+        quick_run(tmp_path / "run", judge=judge, settings=settings, test=single)
+    assert (len(Run(tmp_path / "run").rounds), Run(tmp_path / "run").result) == (1, None)
+
+
+def test_a_library_without_a_base_gains_one(tmp_path):
+    assert quick_run(tmp_path / "run", start=Library(base=False)).library.base
+
+
+def test_a_finished_run_keeps_its_test(tmp_path):
+    first = quick_run(tmp_path / "run", test=taste_demos(range(20, 23)))
+    assert quick_run(tmp_path / "run").result.test == first.result.test is not None
+
+
+def test_a_quote_is_found_in_a_script_without_spaces():
+    demos = [
+        replace(demo, instruction=text)
+        for demo, text in zip(taste_demos([0]), ["把杯子变成红色", "a", "b"], strict=True)
+    ]
+    assert quoted_demo(Skill(name="a", description="检查是否把杯子变成红色了"), demos) == demos[0]

@@ -141,3 +141,13 @@ def test_someone_elses_folder_is_left_alone(tmp_path):
     with pytest.raises(BadInput, match="not a run"):
         quick_run(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_files_added_to_the_library_are_not_deleted(tmp_path):
+    quick_run(tmp_path / "run", settings=QUICK.model_copy(update={"rounds": 0}))
+    (tmp_path / "run/library/NOTES.md").write_text("mine")
+    with pytest.raises(BadInput, match=r"NOTES\.md"):
+        quick_run(tmp_path / "run")
+    (tmp_path / "run/library").rename(tmp_path / "kept")
+    assert quick_run(tmp_path / "run").library == read_library(tmp_path / "run/library")
+    assert (tmp_path / "kept/NOTES.md").read_text() == "mine"

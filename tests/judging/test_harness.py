@@ -88,7 +88,7 @@ def test_one_requirement_cannot_buy_back_the_other(failed, passed):
     library = Library(
         weighing=Weighing(weights={"base": {failed: Weight(weight=0), passed: Weight(weight=50)}})
     )
-    judge = FakeModel(lambda question: 1e-6 if failed in question.text else 0.999)
+    judge = FakeModel(lambda question: 0.005 if failed in question.text else 0.999)
     assert score(library, [GOOD], judge=judge).scores[0] == pytest.approx(1.8, abs=0.01)
 
 

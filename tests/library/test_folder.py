@@ -81,6 +81,8 @@ def test_the_hash_follows_the_content_alone(folder):
         "### CRITERIA:\n\nAsk these:\n\n1. Is it red?\n\n2) Is it sharp?\n\n## Notes\n- not one",
         "# criteria\n* Is it red?\n+ Is it sharp?\n\nThat is all.",
         "## Criteria\nIs it red?\nIs it sharp?",
+        "# Criteria\n## Colour\n- Is it red?\n## Focus\n- Is it sharp?\n## Examples\n- not one",
+        "Criteria\n--------\n- Is it red?\n- Is it sharp?",
     ],
 )
 def test_criteria_as_people_type_them(section):

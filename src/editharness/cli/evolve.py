@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from editharness.cli.console import err, progress, say
+from editharness.cli.console import complain, err, progress, say
 from editharness.cli.data_options import DATA_HELP, ColumnOption
 from editharness.cli.figures import print_comparison, print_evaluation
 from editharness.cli.library import print_library
@@ -89,7 +89,20 @@ def run_and_print(
         raise
     _print_result(run)
     say(f"The report is {write_run_report(run)}")
+    if causes := _failures(run):
+        complain("\n".join(causes))
+        raise typer.Exit(1)
     return run
+
+
+def _failures(run: "Run") -> list[str]:
+    trials = [trial for round in run.rounds for trial in round.trials if trial.by == "orchestrator"]
+    causes = []
+    if trials and not any(trial.judged for trial in trials):
+        causes.append(f"no proposal could be judged. The first: {trials[0].reason}")
+    if run.result and run.result.test_error:
+        causes.append(f"some test tasks are unscored, and count as wrong. The first: {run.result.test_error}")
+    return causes
 
 
 def _print_result(run: "Run") -> None:
@@ -110,12 +123,16 @@ def _print_result(run: "Run") -> None:
         say("\nSelection score: the run chose by these demos. To measure a gain, pass --test.")
         print_evaluation(result.selection)
     if result.audit:
-        fooled = ", ".join(
-            f"{c.name} ({c.fooled} of {c.trials})" for c in result.audit.checks if not c.passed and c.trials
+        failed = ", ".join(
+            f"{check.name} (fooled {check.fooled}, unscored {check.unscored}, of {check.trials})".replace(
+                ", unscored 0,", ""
+            )
+            for check in result.audit.checks
+            if check.passed is False
         )
         say(
             f"\nAudit on {result.audit.tasks} of the tasks: "
-            + (f"fooled by {fooled}." if fooled else "nothing fooled it.")
+            + (f"it failed {failed}." if failed else "nothing fooled it.")
         )
     records: list[Round | Result] = [*run.rounds, result]
     usage = [each for record in records for each in record.usage.values()]

@@ -3,15 +3,32 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
-from editharness.data import Demo, Task, source_groups
+from editharness.data import Demo, Task
 from editharness.errors import Outage
 from editharness.events import Listener, track
+from editharness.evolution.checks import independent_sources
 from editharness.judging import Harness, Judgement
 from editharness.judging.batching import in_batches
 from editharness.judging.gathering import Gathered, gather
 from editharness.judging.observer import Observer
 from editharness.library import Library
+
+T = TypeVar("T")
+
+
+def unless_outage(outcomes: list[T]) -> list[T]:
+    """An outage stops the run, since nothing may be concluded from one."""
+    for outcome in outcomes:
+        if isinstance(outcome, Outage):
+            raise outcome
+    return outcomes
+
+
+class _StoppingHarness(Harness):
+    def conclude(self, task: Task, gathered: Gathered) -> Judgement:
+        return super().conclude(task, unless_outage(gathered))
 
 
 @dataclass(frozen=True)
@@ -22,16 +39,13 @@ class Bench:
 
     @cached_property
     def sources(self) -> list[int]:
-        return source_groups(self.demos)
+        return independent_sources(self.demos)
 
     def gather(self, library: Library, tasks: Sequence[Task], stage: str) -> list[Gathered]:
-        """Findings for `tasks`. An outage stops the run, since a library must not be judged by one."""
+        """Findings for `tasks`."""
 
         def work(batch: Sequence[Task]) -> list[Gathered]:
-            gathered = gather(self.observer, library, batch)
-            if outage := next((each for task in gathered for each in task if isinstance(each, Outage)), None):
-                raise outage
-            return gathered
+            return list(map(unless_outage, gather(self.observer, library, batch)))
 
         # By source, so that a source's prefix is still at hand for all of its candidates.
         order = sorted(range(len(tasks)), key=lambda index: tasks[index].sources[0].digest)
@@ -43,7 +57,7 @@ class Bench:
         return list(map(self.harness(library).conclude, tasks, self.gather(library, tasks, stage)))
 
     def harness(self, library: Library) -> Harness:
-        return Harness(
+        return _StoppingHarness(
             library,
             judge=self.observer.judge.model,
             orchestrator=self.observer.orchestrator.model,

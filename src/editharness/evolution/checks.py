@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import permutations
 
-from editharness.data import Demo, Picture, check_images, source_groups
+from editharness.data import Demo, Picture, Task, check_images, source_groups
 from editharness.errors import BadInput
 from editharness.events import Listener, Note
 from editharness.evolution.settings import Settings
@@ -30,6 +30,11 @@ def usable_demos(demos: Sequence[Demo], settings: Settings, listener: Listener) 
     rated = [demo for demo in distinct if len(demo.scores) == 1]
     if settings.gate == "accuracy" and rated:
         raise BadInput(f"{rated[0].label}: this preset learns from rankings, so a demo needs two candidates")
+    if rated and (len(rated) < FEWEST_DEMOS or len({demo.scores[0] for demo in rated}) == 1) and ranked:
+        listener(
+            Note(f"{len(rated)} ratings are left out: it takes {FEWEST_DEMOS} that differ to set a scale.")
+        )
+        distinct, rated = [demo for demo in distinct if len(demo.scores) > 1], []
     telling = ranked + (rated if len({demo.scores[0] for demo in rated}) > 1 else [])
     if distinct and not telling:
         raise BadInput("every demo is a tie or has the same rating; add demos in which one edit is better")
@@ -38,7 +43,7 @@ def usable_demos(demos: Sequence[Demo], settings: Settings, listener: Listener) 
             f"only {len(telling)} demos show a preference; add at least {FEWEST_DEMOS - len(telling)} more "
             "(about 100 is best)"
         )
-    sources = len(set(source_groups(telling)))
+    sources = len(set(independent_sources(telling)))
     if settings.split == "rotating sources" and sources < FEWEST_SOURCES:
         raise BadInput(
             f"the demos come from {sources} source image{'s' * (sources > 1)} or groups, and a gain must "
@@ -53,15 +58,27 @@ def usable_demos(demos: Sequence[Demo], settings: Settings, listener: Listener) 
 def check_unseen(test: Sequence[Demo], demos: Sequence[Demo]) -> None:
     """Refuse a test set that shares a source with the demos, even as another file of the same picture."""
     check_images(test)
-    groups = source_groups([*demos, *test])
+    groups = independent_sources([*demos, *test])
     first = dict(zip(groups[: len(demos)], demos, strict=False))
-    twins = Twins(demos)
-    causes = []
-    for demo, group in zip(test, groups[len(demos) :], strict=True):
-        if seen := first.get(group) or next(filter(None, map(twins.find, demo.sources)), None):
-            causes.append(f"{demo.label}: this test task shares a source or group with the demo {seen.label}")
+    causes = [
+        f"{demo.label}: this test task shares a source or group with the demo {first[group].label}"
+        for demo, group in zip(test, groups[len(demos) :], strict=True)
+        if group in first
+    ]
     if causes:
         raise BadInput.listing(causes)
+
+
+def independent_sources(demos: Sequence[Demo]) -> list[int]:
+    """As `source_groups`, where a re-encoded or resized copy of a source is that source too."""
+    twins = Twins(demos)
+    distinct = {source.digest: source for demo in demos for source in demo.sources}
+    links = [
+        Task(instruction="link", sources=(source,), candidates=twin.sources)
+        for source in distinct.values()
+        if (twin := twins.find(source))
+    ]
+    return source_groups([*demos, *links])[: len(demos)]
 
 
 def fingerprint(demo: Demo) -> bytes:
@@ -93,6 +110,8 @@ class Twins:
         own = grey(picture, (8, 8))
         for level in range(int(own.mean()) - 2, int(own.mean()) + 3):
             for thumbnail, source, demo in self._by_level[level]:
-                if abs(thumbnail - own).mean() < 3 and is_same(source, picture):
+                if source.digest == picture.digest or (
+                    abs(thumbnail - own).mean() < 3 and is_same(source, picture)
+                ):
                     return demo
         return None

@@ -32,10 +32,12 @@ def conclude(run: Run, bench: Bench, gate: Gate, start: Library, test: Sequence[
     accepted = any(trial.accepted and trial.by == "orchestrator" for r in run.rounds for trial in r.trials)
     fitted = bool(library.weighing.weights and selection.headline and selection.headline.low > chance)
 
-    comparison = audited = None
+    comparison = test_error = audited = None
     if test:
         before = bench.judge(start, test, "Testing the starting library")
-        comparison = compare(test, before, bench.judge(library, test, "Testing the evolved library"))
+        after = bench.judge(library, test, "Testing the evolved library")
+        comparison = compare(test, before, after)
+        test_error = next((judgement.error for judgement in after + before if judgement.error), None)
     if settings.audited_tasks:
         audited = audit(
             bench.harness(library),
@@ -49,6 +51,7 @@ def conclude(run: Run, bench: Bench, gate: Gate, start: Library, test: Sequence[
         learned=(accepted and library.hash != run.rounds[0].best) or fitted,
         selection=selection,
         test=comparison,
+        test_error=test_error,
         audit=audited,
         disagreements=_disagreements(run, demos, judgements),
         **meter.read(),

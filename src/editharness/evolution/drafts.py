@@ -23,7 +23,7 @@ def _several(least: int, most: int) -> Any:
 
 # Patterns keep a small model to whole, short sentences. They are not checked afterwards.
 Name = Annotated[str, _text("[a-z]{3,14}(-[a-z]{2,14}){1,2}")]
-Sentence = Annotated[str, _text(rf"[A-Z]{_LETTERS}{{15,180}}\.")]
+Sentence = Annotated[str, _text(rf"[A-Z]{_LETTERS}{{15,300}}\.")]
 Question = Annotated[str, _text(rf"(Is|Are|Does|Do|Has|Have|Was) {_LETTERS}{{12,120}}\?")]
 Paragraph = Annotated[str, _text(rf"[A-Z]{_LETTERS}{{15,200}}\.( [A-Z]{_LETTERS}{{10,200}}\.){{0,1}}")]
 

@@ -23,6 +23,8 @@ class Verdict:
     gain: float = 0.0
     """Above 0 when the challenger is better."""
     accuracy: float | None = None
+    judged: bool = True
+    """False when a failure kept it from being judged."""
 
 
 class Gate(Protocol):
@@ -51,7 +53,9 @@ def unusable(before: int, both: int) -> Verdict | None:
     """A refusal when too few of the labels that the incumbent scored are scored by the challenger too."""
     if both > (1 - MOST_NEWLY_UNSCORED) * before:
         return None
-    return Verdict(False, f"it could not be judged: {before - both} of {before} labels were left unscored")
+    return Verdict(
+        False, f"it could not be judged: {before - both} of {before} labels were left unscored", judged=False
+    )
 
 
 def check_scored(judgements: Sequence[Judgement]) -> None:

@@ -53,7 +53,8 @@ def evolve(
             listener(Progress("Rounds", number, settings.rounds + 1))
             _play_round(run, number, bench, gate, first)
         listener(Progress("Rounds", settings.rounds + 1, settings.rounds + 1))
-        run.finish(conclude(run, bench, gate, first, test))
+        if test or not run.result:
+            run.finish(conclude(run, bench, gate, first, test))
     return run
 
 
@@ -102,7 +103,7 @@ def _improve(standings: Standings, run: Run, bench: Bench, gate: Gate, split: Sp
     proposed = Proposed() if idle else Orchestrator(bench.observer, settings, analysis, rng).propose()
     bench.listener(Progress("Proposing", 1, 1))
     for proposal, reason in proposed.dropped:
-        standings.record((proposal,) if proposal else (), Verdict(False, reason))
+        standings.record((proposal,) if proposal else (), Verdict(False, reason, judged=False))
 
     for stage in stages(proposed.proposals, settings.apply):
         standings.gate(stage, history)
@@ -117,7 +118,11 @@ def _starting_library(
 ) -> Library:
     """As the settings shape it, without weights that belong to another judge or mode."""
     given = start if isinstance(start, Library) else Library() if start is None else read_library(start)
-    shaped = given.replace(**settings.model_dump(include={"mode", "base", "router"}, exclude_none=True))
+    # An imported library has no base, and without one nothing would hold a pruned library's scores up.
+    shape = {"base": given.base or not given.weighing.fitted_with}
+    shaped = given.replace(
+        **shape | settings.model_dump(include={"mode", "base", "router"}, exclude_none=True)
+    )
     if shaped != given or given.weighing.fitted_with not in (None, fitted_with(bench.observer.judge.model)):
         shaped = shaped.replace(weighing=Weighing())
     bench.harness(shaped).check()

@@ -7,9 +7,10 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from pydantic import ValidationError
 
-from editharness.errors import BadInput, Failure, Outage, explain
+from editharness.errors import BadInput, Failure, explain
 from editharness.evolution import drafts
 from editharness.evolution.analysis import Analysis
+from editharness.evolution.bench import unless_outage
 from editharness.evolution.proposals import Proposal, quoted_demo
 from editharness.evolution.settings import Settings
 from editharness.evolution.significance import LEAST_GAIN
@@ -185,21 +186,14 @@ class Orchestrator:
         request = query(
             self._observer, entry, name_images(demo.sources, demo.candidates[:1]), demo.instruction
         )
-        [reply] = _unless_outage(self._observer.judge.generate([request]))
+        [reply] = unless_outage(self._observer.judge.generate([request]))
         return str(reply) if isinstance(reply, Failure) else ""
 
     def _generate(self, requests: list[Request[R]]) -> list[R | Failure]:
-        return _unless_outage(self._observer.orchestrator.generate(requests))
+        return unless_outage(self._observer.orchestrator.generate(requests))
 
     def _seed(self) -> int:
         return int(self._rng.integers(2**31))
-
-
-def _unless_outage(replies: list[R | Failure]) -> list[R | Failure]:
-    for reply in replies:
-        if isinstance(reply, Outage):
-            raise reply
-    return replies
 
 
 def _free_name(wanted: str, taken: set[str]) -> str:

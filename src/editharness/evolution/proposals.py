@@ -74,4 +74,5 @@ def quoted_demo(entry: Entry, demos: Sequence[Demo]) -> Demo | None:
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
+    # Scripts that are written without spaces count by the character.
+    return re.findall(r"[\u0e00-\u0e7f\u3040-\u9fff]|[^\W\u0e00-\u0e7f\u3040-\u9fff]+", text.casefold())

@@ -47,6 +47,8 @@ class Trial(_Record):
     by: Literal["orchestrator", "pruner"] = "orchestrator"
     changes: list[Change]
     accepted: bool = False
+    judged: bool = True
+    """False when it failed or was dropped before any demo could speak for or against it."""
     reason: str
     accuracy: float | None = None
     """The selection score of the library with these changes. None when it never reached the gate."""
@@ -92,6 +94,8 @@ class Result(_Record):
     """On demos that the gate saw, so it is no evidence of a gain."""
     test: Comparison | None = None
     """The starting library against the final one, on demos that nothing in the run saw."""
+    test_error: str | None = None
+    """The first cause, when a test task was left unscored."""
     audit: Audit | None = None
     disagreements: list[Disagreement] = []
     seconds: float

@@ -96,6 +96,13 @@ class Run:
                 f"to evolve it further, pass --from {folder} and a new --out"
             )
         if published != self.rounds[-1].best:
+            ours = library_files(self.version(published)) if published else {}
+            files = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+            if other := next((name for name in files if name not in ours and ".DS_Store" not in name), None):
+                raise BadInput(
+                    f"{folder} holds files that the run did not write, such as {other}, and going on would "
+                    "replace it; move the folder elsewhere, and run the same command again"
+                )
             write_folder(folder, library_files(self.library))
 
     def _check_resumes(self, new: Setup) -> None:

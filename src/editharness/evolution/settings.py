@@ -18,6 +18,7 @@ class Settings(BaseModel):
     mode: Mode | None = None
     """None keeps the mode of the library that the run starts from."""
     base: bool | None = None
+    """None adds the base, unless the starting library was fitted without it."""
     router: Literal["judge", "orchestrator"] | None = None
     reply_tokens: int = Field(REPLY_TOKENS, ge=64)
     """The most that one reply of the judge may take."""

@@ -28,7 +28,10 @@ class Standings:
         waiting = list(bundles)
         while waiting:
             # Rivals are tested at once, so each is allowed for as if it came in the middle of them.
-            tried = sum(trial.by == "orchestrator" for trial in [*earlier, *self.trials]) + len(waiting) // 2
+            tried = (
+                sum(trial.judged and trial.by == "orchestrator" for trial in [*earlier, *self.trials])
+                + len(waiting) // 2
+            )
             verdicts = [
                 self._gate.decide(self.best, apply(b, self.incumbent), self._split, tried) for b in waiting
             ]
@@ -61,6 +64,7 @@ class Standings:
             by=by,
             changes=[proposal.record for proposal in bundle],
             accepted=verdict.accepted,
+            judged=verdict.judged,
             reason=verdict.reason,
             accuracy=verdict.accuracy,
             parent=parent.hash,

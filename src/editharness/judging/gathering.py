@@ -40,10 +40,14 @@ def gather(observer: Observer, library: Library, tasks: Sequence[Task]) -> list[
     found |= zip(edits, gather_direct(observer, looks, library.base), strict=True)
     if library.mode != "direct":
         for t, entries in routed.items():
-            own = {c: edits[t, c] for c in _places(tasks[t]) if isinstance(found[t, c], Observed)}
-            verdicts = MODES[library.mode](observer, list(own.values()), entries) if own else []
-            for c, verdict in zip(own, verdicts, strict=True):
-                found[t, c] = _joined(found[t, c], verdict)
+            own = {c: direct for c in _places(tasks[t]) if isinstance(direct := found[t, c], Observed)}
+            verdicts = MODES[library.mode](observer, [edits[t, c] for c in own], entries) if own else []
+            for (c, direct), verdict in zip(own.items(), verdicts, strict=True):
+                found[t, c] = (
+                    verdict
+                    if isinstance(verdict, Failure)
+                    else replace(verdict, findings=verdict.findings + direct.findings)
+                )
     return [[found[t, c] for c in _places(task)] for t, task in enumerate(tasks)]
 
 
@@ -61,12 +65,6 @@ def check_judge_sees(observer: Observer) -> None:
 
 def _places(task: Task) -> range:
     return range(len(task.candidates))
-
-
-def _joined(direct: Observed | Failure, verdict: Observed | Failure) -> Observed | Failure:
-    if isinstance(direct, Failure) or isinstance(verdict, Failure):
-        return verdict
-    return replace(verdict, findings=verdict.findings + direct.findings)
 
 
 def _bad_image(cache: Cache, *pictures: Picture) -> BadImage | None:

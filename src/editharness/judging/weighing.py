@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 
 from scipy.special import expit
 
+from editharness.instruments.pixels import ramp
 from editharness.judging.base import BASE, DONE, FLOORS, KEPT
 from editharness.judging.judgement import Finding
 from editharness.judging.terms import Key, Term
 from editharness.judging.verdicts import VERDICT
 from editharness.library import Library
 
-# The judge is sure that a requirement failed when its yes is less likely than this.
-_SURE_FAILURE = 0.02
+# A requirement starts to count as failed when its yes is this unlikely, and has failed at the second.
+_FAILING, _FAILED = 0.02, 0.005
 # The share of the scale that is left to a candidate that fails a requirement: it scores at most 1.8.
 _LEFT_AFTER_FAILURE = 0.2
 
@@ -47,7 +48,7 @@ def ceiling(finding: Finding) -> float:
     if finding.name in FLOORS:
         return 0.0
     if finding.name in (DONE, KEPT):
-        failed = max(0.0, 1 - finding.value / _SURE_FAILURE)
+        failed = ramp(finding.value, _FAILING, _FAILED)
     else:
         failed = finding.value if finding.name == "unrelated" else 0.0
     return 1 - failed * (1 - _LEFT_AFTER_FAILURE)

@@ -130,7 +130,7 @@ def _read_manifest(path: Path) -> dict[str, Any]:
         version = settings.pop("format", None) if isinstance(settings, dict) else None
         if version != FORMAT:
             raise ValueError(
-                f"its format is {version}, and this version of editharness reads format {FORMAT}"
+                f"its format is {version!r}, and this version of editharness reads format {FORMAT}"
             )
         return dict(settings)
 

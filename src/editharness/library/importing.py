@@ -44,7 +44,7 @@ def import_library(source: str | os.PathLike[str]) -> Library:
         if isinstance(listing, dict) and "schema_version" in listing:
             if listing["schema_version"] != 2:
                 raise ValueError(
-                    f"its schema_version is {listing['schema_version']}, and only 1 and 2 are known"
+                    f"its schema_version is {listing['schema_version']!r}, and only 1 and 2 are known"
                 )
             listing = listing.get("entries")
         listed = TypeAdapter(dict[str, _Listed]).validate_python(listing)

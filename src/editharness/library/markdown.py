@@ -3,22 +3,28 @@
 import re
 from collections.abc import Iterable
 
-_HEADING = re.compile(r"#{1,6}[ \t]+(.*)")
+_HEADING = re.compile(r"(#{1,6})[ \t]+(.*)")
+_UNDERLINED = re.compile(r"^(\w.*)\n(?:={3,}|-{3,})[ \t]*$", re.MULTILINE)
 _BULLET = re.compile(r"[ \t]*(?:[-*+]|\d+[.)])[ \t]+")
+_TITLES = ("criteria", "examples", "when to use", "inputs", "outputs", "protocol", "parameters")
 
 
 def split_section(text: str, title: str) -> tuple[str, str]:
     """The text under the headings called `title`, in any letter case, and all the other text."""
     inside: list[str] = []
     outside: list[str] = []
-    current, fenced = outside, False
-    for line in text.splitlines():
+    level, fenced = 0, False
+    for line in _UNDERLINED.sub(r"## \1", text).splitlines():
         fenced ^= line.lstrip().startswith("```")
         if not fenced and (heading := _HEADING.fullmatch(line)):
-            current = inside if heading[1].strip(" \t:#").casefold() == title.casefold() else outside
-            if current is inside:
-                continue
-        current.append(line)
+            name = heading[2].strip(" \t:#*").casefold()
+            if name == title.casefold():
+                level = len(heading[1])
+            elif len(heading[1]) <= level or name in _TITLES:
+                level = 0
+            # The section's own headings only group its items.
+            line = "" if level else line
+        (inside if level else outside).append(line)
     return "\n".join(inside).strip(), "\n".join(outside).strip()
 
 

@@ -76,7 +76,7 @@ def test_each_family_writes_what_plain_transformers_does(built, monkeypatch):
 
 
 def test_replies_follow_their_schema_or_are_cut_off(built):
-    whole, short = built[0].generate([Request((SOURCE, "Grade it."), Grade, most) for most in (80, 3)])
+    whole, short = built[0].generate([Request((SOURCE, "Grade it."), Grade, most) for most in (9999, 3)])
     assert Grade.model_validate_json(whole).colour in ("red", "blue")
     assert isinstance(short, Failure) and "cut off" in str(short)
 

@@ -29,6 +29,7 @@ class Engine:
         self._usage = usage
         self._rows = cache(self._head_rows)
         self._text = model.config.get_text_config()
+        self._context: int = getattr(self._text, "max_position_embeddings", 2**17)
         fast = model.config.model_type in FAMILIES and not getattr(self._text, "use_sliding_window", False)
         self._vision = Vision(model, chat) if fast else None
         self._prefixes = self._vision and SharedPrefixes(model, chat, self._vision)
@@ -79,17 +80,18 @@ class Engine:
     def _ask_plain(self, question: Question) -> Outcome[list[float]]:
         parts = (*question.context, question.text)
         inputs = self.chat.inputs(self.chat.render(parts), pictures_in(parts))
-        if failure := self._too_long(inputs["input_ids"].shape[1]):
-            return failure
+        if inputs["input_ids"].shape[1] > self._context:
+            return self._too_long()
         logits = self.model(**self._placed(inputs), use_cache=False).logits[0, -1].float()
         self._usage.add(Usage(input_tokens=inputs["input_ids"].shape[1]))
         return _probabilities([logits[self.chat.answer_tokens(answer)] for answer in question.answers])
 
     def _generate(self, requests: Sequence[Request[Reply]]) -> list[Outcome[str]]:
         inputs = self._generation_inputs(requests)
-        length, most = inputs["input_ids"].shape[1], max(request.max_tokens for request in requests)
-        if failure := self._too_long(length + most):
-            return [failure] * len(requests)
+        length = inputs["input_ids"].shape[1]
+        if length >= self._context:
+            return [self._too_long()] * len(requests)
+        most = min(max(request.max_tokens for request in requests), self._context - length)
         settings = transformers.GenerationConfig(
             do_sample=False,
             repetition_penalty=1.0,
@@ -103,7 +105,8 @@ class Engine:
         )
         self._usage.add(Usage(input_tokens=int(inputs["attention_mask"].sum())))
         return [
-            self._text_of(row[length:].tolist(), r.max_tokens) for row, r in zip(rows, requests, strict=True)
+            self._text_of(row[length:].tolist(), min(r.max_tokens, most))
+            for row, r in zip(rows, requests, strict=True)
         ]
 
     def _generation_inputs(self, requests: Sequence[Request[Reply]]) -> dict[str, Any]:
@@ -129,9 +132,8 @@ class Engine:
         text: str = self.chat.tokenizer.decode(tokens[:end], skip_special_tokens=True).strip()
         return text or Failure("the reply was empty")
 
-    def _too_long(self, tokens: int) -> Failure | None:
-        limit = getattr(self._text, "max_position_embeddings", tokens)
-        return Failure(f"the prompt is longer than {limit} tokens") if tokens > limit else None
+    def _too_long(self) -> Failure:
+        return Failure(f"the prompt is longer than {self._context} tokens")
 
     def _placed(self, inputs: dict[str, Any]) -> dict[str, Any]:
         return dict(transformers.BatchFeature(inputs).to(self.model.device, dtype=self.model.dtype))
