@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from skills_ref import validate
 
@@ -14,7 +15,7 @@ from editharness.evolution.splits import split_demos
 from editharness.judging.base import PRAISE
 from editharness.library import Skill
 from tests.evolution.scripted import QUICK, TELLING, answer, quick_run, scripted, taste_demos
-from tests.fakes import FakeModel, marked, photo
+from tests.fakes import FakeModel, marked, photo, quality_of
 
 
 def orchestrator(**script):
@@ -291,3 +292,15 @@ def test_a_quote_is_found_in_a_script_without_spaces():
         for demo, text in zip(taste_demos([0]), ["把杯子变成红色", "a", "b"], strict=True)
     ]
     assert quoted_demo(Skill(name="a", description="检查是否把杯子变成红色了"), demos) == demos[0]
+
+
+def test_a_plain_measurement_goes_before_a_learned_one_that_is_no_more_accurate(tmp_path, monkeypatch):
+    monkeypatch.setattr("editharness.evolution.survey.instrument_names", lambda: ["colour", "resemblance"])
+    monkeypatch.setattr(
+        "editharness.instruments.resemblance.embed_change",
+        lambda edit, store: np.array([quality_of([edit.candidate]) > 0.5, 1.0]),
+    )
+    settings = QUICK.model_copy(update={"instruments": True, "judge_entries": False, "rounds": 1})
+    run = quick_run(tmp_path / "run", settings=settings)
+    assert len(run.rounds[1].trials) == 2
+    assert [tool.instrument for tool in run.library.tools] == ["colour"]

@@ -23,6 +23,8 @@ class Verdict:
     gain: float = 0.0
     """Above 0 when the challenger is better."""
     accuracy: float | None = None
+    merit: float = 0.0
+    """Of several proposals that are accepted, the one with the most goes in first."""
     judged: bool = True
     """False when a failure kept it from being judged."""
 

@@ -108,7 +108,13 @@ class NoiseGate:
         praise = (
             f"the loss fell by {evidence.gain:.1%} (p = {evidence.p_value:.2g}), and on unseen sources too"
         )
-        return Verdict(not objection, objection or praise, evidence.gain, self.accuracy(challenger, split))
+        accuracy = self.accuracy(challenger, split)
+        merit = accuracy or 0.0
+        # A learned vector has hundreds of numbers, and flatters itself wherever sources look alike. It goes
+        # before a plain measurement only when it leads by a standard error.
+        if len(new.table.learners) > len(old.table.learners):
+            merit -= math.sqrt(max(merit * (1 - merit), 0.02) / len(self._bench.demos))
+        return Verdict(not objection, objection or praise, evidence.gain, accuracy, merit)
 
     def dispense(self, library: Library, without: Library, split: Split) -> Verdict:
         old, new = self.assess(library), self.assess(without)

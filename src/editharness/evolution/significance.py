@@ -24,6 +24,8 @@ class Evidence:
     errors: float
     """The gain in standard errors, by source."""
     p_value: float
+    orders_better: bool
+    """Whether more pairs are in the right order. With ratings there is no such count, and it is true."""
 
     def objection(self, level: float) -> str | None:
         """Why this is not enough, or None when it is."""
@@ -39,6 +41,8 @@ class Evidence:
             return (
                 f"the loss fell by {self.gain:.1%}, within noise (p = {self.p_value:.2g}, needs {level:.2g})"
             )
+        if not self.orders_better:
+            return f"the loss fell by {self.gain:.1%}, but no more pairs are in the right order"
         return None
 
 
@@ -65,11 +69,13 @@ def weigh_evidence(
     handicap = _weights(labels) * (after - before) ** 2 if addition else 0
     sources = np.unique(labels.source, return_inverse=True)[1]
     tested = _standard_errors(sources, gains + handicap)
+    side = np.where(labels.probe, 0, np.sign(labels.target - 0.5))
     return Evidence(
         gain=float(gains.sum()),
         unseen_gain=float(gains[unseen].sum()),
         errors=_standard_errors(sources, gains),
         p_value=float(stdtr(max(sources.max(), 1), -tested)),
+        orders_better=bool(labels.rating.any() or side @ (np.sign(after - 0.5) - np.sign(before - 0.5)) > 0),
     )
 
 

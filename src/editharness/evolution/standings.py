@@ -36,7 +36,7 @@ class Standings:
                 self._gate.decide(self.best, apply(b, self.incumbent), self._split, tried) for b in waiting
             ]
             winner = max(
-                range(len(waiting)), key=lambda index: (verdicts[index].accepted, verdicts[index].gain)
+                range(len(waiting)), key=lambda i: (verdicts[i].accepted, verdicts[i].merit, verdicts[i].gain)
             )
             if not verdicts[winner].accepted:
                 for bundle, verdict in zip(waiting, verdicts, strict=True):
