@@ -304,3 +304,12 @@ def test_a_plain_measurement_goes_before_a_learned_one_that_is_no_more_accurate(
     run = quick_run(tmp_path / "run", settings=settings)
     assert len(run.rounds[1].trials) == 2
     assert [tool.instrument for tool in run.library.tools] == ["colour"]
+
+
+def test_a_costly_entry_that_leans_the_wrong_way_is_dropped_after_a_few_demos(tmp_path):
+    judge = FakeModel(lambda q: 1 - quality_of(q.context) if "tidy" in q.text else answer(q))
+    settings = QUICK.model_copy(update={"rounds": 1})
+    run = quick_run(tmp_path / "run", taste_demos(range(20)), judge=judge, settings=settings)
+    assert names(run.library) == ["warm-corner"]
+    assert "no help on the 24" in run.rounds[1].trials[1].reason
+    assert 0 < sum("tidy" in question.text for question in judge.questions) < 120

@@ -193,26 +193,3 @@ def make_trials(
             strangers = [groups[(number + step) % len(groups)][0] for step in steps]
             if bad := probe.make(Material(good, groups[number], strangers, rng)):
                 yield Trial(probe, task, good, bad)
-
-
-def make_probes(
-    tasks: Sequence[Task], probes: Sequence[Probe] = PROBES, seed: int = 0
-) -> list[tuple[Probe, Task]]:
-    """Trials as tasks of two candidates: the good edit, then the probe.
-
-    A trial that changes the instruction cannot be one task, and is left out.
-    """
-    return [
-        (
-            trial.probe,
-            Task.of(
-                trial.good.instruction,
-                trial.good.sources,
-                [trial.good.candidate, trial.bad.candidate],
-                id=f"{trial.task.id} ({trial.probe.name})",
-                group=trial.task.group,
-            ),
-        )
-        for trial in make_trials(tasks, probes, seed)
-        if trial.bad.instruction == trial.good.instruction
-    ]

@@ -93,9 +93,9 @@ def _improve(standings: Standings, run: Run, bench: Bench, gate: Gate, split: Sp
     rng = np.random.default_rng([settings.seed, number])
 
     judgements = gate.judgements(library, split.training)
-    leads = (
-        survey(bench, gate, library, split) if settings.instruments and isinstance(gate, NoiseGate) else []
-    )
+    leads = []
+    if settings.instruments and isinstance(gate, NoiseGate):
+        leads = survey(bench, gate.assessor, library, split)
     analysis = analyse(library, [bench.demos[i] for i in split.training], judgements, leads, history, rng)
 
     bench.listener(Progress("Proposing", 0, None))

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from editharness.evolution.assessment import Assessor
 from editharness.evolution.bench import Bench
 from editharness.evolution.fitting import fit
-from editharness.evolution.noise_gate import NoiseGate
 from editharness.evolution.significance import loss
 from editharness.evolution.splits import Split
 from editharness.instruments import instrument_names
@@ -23,19 +23,19 @@ class Lead:
     observations: list[str]
 
 
-def survey(bench: Bench, gate: NoiseGate, library: Library, split: Split) -> list[Lead]:
+def survey(bench: Bench, assessor: Assessor, library: Library, split: Split) -> list[Lead]:
     """Every unused instrument with its default parameters, the most promising first."""
     if library.mode != "direct":
         return []
-    incumbent = gate.assess(library)
+    incumbent = assessor.assess(library)
     leads = []
     for name in sorted(set(instrument_names()) - {tool.instrument for tool in library.tools}):
         instrument = bench.observer.instruments[name]
         if any(field.is_required() for field in instrument.parameters.model_fields.values()):
             continue
         tool = Tool(name="being-surveyed", description=name, runs="instrument", instrument=name, always=True)
-        tried = gate.assess(library.with_entry(tool))
-        labels = gate.labels[incumbent.rows & tried.rows & np.isin(gate.labels.demo, split.training)]
+        tried = assessor.assess(library.with_entry(tool))
+        labels = assessor.labels[incumbent.rows & tried.rows & np.isin(assessor.labels.demo, split.training)]
         if not len(labels.target):
             continue
         before, after = fit(incumbent.table, labels), fit(tried.table, labels)

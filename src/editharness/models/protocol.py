@@ -1,5 +1,6 @@
 """What a judge or an orchestrator must be able to do."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal, Protocol, TypeAlias, TypeVar
@@ -7,7 +8,7 @@ from typing import Generic, Literal, Protocol, TypeAlias, TypeVar
 from pydantic import BaseModel, ConfigDict
 
 from editharness.data import Picture
-from editharness.errors import EditHarnessError
+from editharness.errors import BadInput, EditHarnessError
 from editharness.models.usage import Usage
 
 T = TypeVar("T")
@@ -91,3 +92,12 @@ class Model(Protocol):
 def spellings(answer: str) -> set[str]:
     """The tokens that all count as one answer."""
     return {space + word for word in (answer, answer.lower(), answer.upper()) for space in ("", " ")}
+
+
+def split_resolution(name: str, default: int) -> tuple[str, int]:
+    """`NAME@768` sets the longest side. Versions such as `@001` and `@20250101` stay in the name."""
+    if not (sized := re.fullmatch(r"(.+)@([1-9]\d{0,4})", name)):
+        return name, default
+    if not 32 <= int(sized[2]) <= 4096:
+        raise BadInput(f"the resolution in {name} must be from 32 to 4096")
+    return sized[1], int(sized[2])

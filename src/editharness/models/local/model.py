@@ -7,9 +7,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from editharness.errors import BadInput
 from editharness.models.local.hub import folder_of, revision_of
-from editharness.models.protocol import Outcome, Profile, Question, Reply, Request
+from editharness.models.protocol import Outcome, Profile, Question, Reply, Request, split_resolution
 from editharness.models.usage import Usage
 
 if TYPE_CHECKING:
@@ -25,11 +24,7 @@ class LocalModel:
     concurrency = 1
 
     def __init__(self, name: str, number_type: str | None = None) -> None:
-        model, _, resolution = name.rpartition("@")
-        sized = model and resolution.isdigit()
-        self._name, self._resolution = (model, int(resolution)) if sized else (name, _DEFAULT_RESOLUTION)
-        if not 32 <= self._resolution <= 4096:
-            raise BadInput(f"the resolution in local:{name} must be from 32 to 4096")
+        self._name, self._resolution = split_resolution(name, _DEFAULT_RESOLUTION)
         self._number_type = number_type
         self._lock = threading.Lock()
         self.usage = Usage()

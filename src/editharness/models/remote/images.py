@@ -2,26 +2,15 @@
 
 import base64
 import io
-import re
 import threading
 
 from cachetools import LRUCache, cached
 from PIL import Image
 
 from editharness.data import Picture
-from editharness.errors import BadInput
 
 DEFAULT_RESOLUTION = 1024
 _BYTES_KEPT = 64_000_000
-
-
-def split_resolution(name: str) -> tuple[str, int]:
-    """`NAME@768` sets the longest side. Versions such as `@001` and `@20250101` stay in the name."""
-    if not (sized := re.fullmatch(r"(.+)@([1-9]\d{0,4})", name)):
-        return name, DEFAULT_RESOLUTION
-    if not 32 <= int(sized[2]) <= 4096:
-        raise BadInput(f"the resolution in {name} must be from 32 to 4096")
-    return sized[1], int(sized[2])
 
 
 @cached(

@@ -12,7 +12,7 @@ from functools import partial
 from editharness.data import Picture
 from editharness.errors import BadInput, Failure, Outage
 from editharness.models.cache import Cache
-from editharness.models.protocol import Outcome, Part, Profile, Question, Reply, Request
+from editharness.models.protocol import Outcome, Part, Profile, Question, Reply, Request, split_resolution
 from editharness.models.remote.abilities import THINKING_TOKENS, Abilities, discover, masses
 from editharness.models.remote.adapter import CUT_OFF, Adapter, Call, Completion
 from editharness.models.remote.addresses import Address
@@ -20,7 +20,7 @@ from editharness.models.remote.batch import Batch
 from editharness.models.remote.billing import Meter
 from editharness.models.remote.connection import Connection
 from editharness.models.remote.faults import Rejected
-from editharness.models.remote.images import DEFAULT_RESOLUTION, encode, split_resolution
+from editharness.models.remote.images import DEFAULT_RESOLUTION, encode
 from editharness.models.remote.limits import Limits
 from editharness.models.remote.pool import Pool
 from editharness.models.usage import Budget
@@ -35,7 +35,7 @@ class RemoteModel:
     def __init__(
         self, adapter: type[Adapter], name: str, urls: Sequence[str], cache: Cache, budget: Budget | None
     ) -> None:
-        name, self._resolution = split_resolution(name)
+        name, self._resolution = split_resolution(name, DEFAULT_RESOLUTION)
         self.name = name if self._resolution == DEFAULT_RESOLUTION else f"{name}@{self._resolution}"
         self.urls = sorted({url.rstrip("/") for url in urls or [adapter.home.url]})
         addresses = [Address(url, adapter.home) for url in self.urls]
