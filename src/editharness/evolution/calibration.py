@@ -41,7 +41,7 @@ def _scale(sums: Floats, people: Labels) -> tuple[float, float]:
         prior = np.array([(1, 2, 0.1, 10), (0, 10, -np.inf, np.inf)])
         slope, intercept = logistic(design, ratings.target, ratings.weight, np.zeros(len(design)), prior)
         return -intercept / slope, 1 / slope
-    own = sums[np.unique([people.first, np.where(people.rating, people.first, people.second)])]
+    own = sums[people.candidates]
     return float(np.median(own)), max(float(own.std()), 1.0)
 
 

@@ -1,6 +1,5 @@
 """The end of a run: the test, the audit, and what is still judged wrongly."""
 
-import io
 from collections.abc import Sequence
 
 from PIL import ImageOps
@@ -8,6 +7,7 @@ from PIL import ImageOps
 from editharness.data import Demo, Picture
 from editharness.evaluation import compare, evaluate
 from editharness.evaluation.audit import audit
+from editharness.evaluation.probes import encode
 from editharness.evolution.analysis import worst_cases
 from editharness.evolution.bench import Bench
 from editharness.evolution.gate import Gate
@@ -62,10 +62,9 @@ def _disagreements(run: Run, demos: Sequence[Demo], judgements: Sequence[Judgeme
     files: dict[str, bytes] = {}
 
     def keep(picture: Picture) -> str:
-        encoded = io.BytesIO()
         image = picture.pixels()
-        ImageOps.contain(image, (min(_THUMBNAIL, max(image.size)),) * 2).save(encoded, "JPEG", quality=88)
-        files[name := f"{picture.digest[:16]}.jpg"] = encoded.getvalue()
+        small = ImageOps.contain(image, (min(_THUMBNAIL, max(image.size)),) * 2)
+        files[name := f"{picture.digest[:16]}.jpg"] = encode(small, "JPEG", quality=88)
         return f"images/{name}"
 
     found = [

@@ -69,7 +69,7 @@ def fit(table: Table, labels: Labels) -> Fit:
 
     people = labels[~labels.probe]
     everything = values()
-    labelled = np.unique([people.first, np.where(people.rating, people.first, people.second)])
+    labelled = people.candidates
     terms = [
         _scaled(term, column[labelled])
         for term, column in zip(table.terms.values(), everything.T, strict=True)

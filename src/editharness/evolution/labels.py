@@ -73,6 +73,11 @@ class Labels:
     def rating(self) -> Mask:
         return np.asarray(self.second == NONE)
 
+    @property
+    def candidates(self) -> Places:
+        """Each candidate that a row names, once."""
+        return np.union1d(self.first, self.second[~self.rating])
+
     def among(self, candidates: Mask) -> Mask:
         """The rows whose candidates are all marked."""
         return np.asarray(candidates[self.first] & (self.rating | candidates[self.second]))

@@ -43,7 +43,8 @@ def evolve(
     """Evolve a library in the folder `out`, or resume the run that is there. `settings` may name a preset."""
     settings = settings if isinstance(settings, Settings) else preset(settings)
     demos = usable_demos(demos, settings, listener)
-    check_unseen(test, demos)
+    if test:
+        check_unseen(test, demos)
     bench = Bench(demos, observe_with(judge, orchestrator, cache, settings.reply_tokens), listener)
     first = _starting_library(start, settings, bench)
     gate = NoiseGate(bench, settings) if settings.gate == "noise" else AccuracyGate(bench, settings.tolerance)
