@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: conformance demo test
+.PHONY: bench conformance demo test
 
 demo: .venv/installed
 	$(BIN)/editharness demo
@@ -12,6 +12,9 @@ test: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+bench: .venv/installed
+	$(BIN)/python -m benchmarks.speed
 
 conformance: .venv/installed
 	$(BIN)/python -m benchmarks.conformance

@@ -201,7 +201,7 @@ KINDS = ("recolour", "add", "remove", "move", "write")
 
 
 def mixed_instructions(seed: int = 0) -> Split:
-    """100 demos from 25 sources, and 40 test demos from 10; 210 distinct instructions with a candidate.
+    """100 demos from 25 sources, and 80 test demos from 20 layouts of 10 others.
 
     A source has two instructions of one kind, whose edits each win under their own and lose under the
     other's, and a third edit, of another kind, that loses under both. That third edit is of a kind
@@ -209,7 +209,7 @@ def mixed_instructions(seed: int = 0) -> Split:
     """
     rng = np.random.default_rng(seed)
 
-    def demos(files: Sequence[str], sources: int) -> Iterator[Demo]:
+    def demos(files: Sequence[str], sources: int, suffix: str = "") -> Iterator[Demo]:
         for (crop, photo), kind in zip(crops(files, sources), cycle(KINDS)):
             kinds, colours = rng.permutation(SHAPES), rng.permutation(list(COLOURS))
             places = (1, 1), (int(rng.integers(3)), 0)
@@ -220,10 +220,11 @@ def mixed_instructions(seed: int = 0) -> Split:
             requests = [(text, Picture(edit)) for text, edit in _requests(kind, photo, shapes, rng)]
             for index, (instruction, edit) in enumerate(requests):
                 for rival, loser in (("twin", requests[1 - index][1]), (other_kind, stray)):
-                    demo = pair(f"{crop}-{kind}-{index}-over-{rival}", instruction, source, edit, loser, rng)
-                    yield replace(demo, columns={"kind": kind})
+                    name = f"{crop}{suffix}-{kind}-{index}-over-{rival}"
+                    demo = pair(name, instruction, source, edit, loser, rng)
+                    yield replace(demo, group=crop, columns={"kind": kind})
 
-    return list(demos(TRAINING, 25)), list(demos(TEST, 10))
+    return list(demos(TRAINING, 25)), [*demos(TEST, 10), *demos(TEST, 10, "-again")]
 
 
 def write_split(split: Split, folder: Path) -> None:
@@ -242,6 +243,7 @@ def write_split(split: Split, folder: Path) -> None:
                 "source": saved(demo.sources[0]),
                 "candidates": [saved(candidate) for candidate in demo.candidates],
                 "scores": demo.scores,
+                "group": demo.group,
                 **demo.columns,
             }
             for demo in demos

@@ -55,7 +55,7 @@ def main():
         formula = np.sqrt(values[:, :2].min(axis=1) * values[:, 2:].min(axis=1))
         # Each grade from 0 to 10 is weighed as a criterion's stated probability is.
         values = (values + 0.5) / 11
-        terms = {("judge", name): Term(1 / 4, spread=2, odds=True) for name in SUB_SCORES}
+        terms = {("judge", name): Term(1 / 4, spread=1.5, chance=True) for name in SUB_SCORES}
         variants = {
             "sub-scores": (terms, values),
             "with LPIPS": (

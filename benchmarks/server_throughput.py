@@ -16,7 +16,7 @@ from dataclasses import replace
 from editharness import Harness, Task, open_model
 from editharness.data import Picture
 from editharness.models import EMBEDDED_JUDGE
-from editharness.training.reward import RewardClient
+from editharness.training.client import RewardClient
 from tests.fakes import marked, photo
 from tests.serving.running import INSTRUCTION, command
 

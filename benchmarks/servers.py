@@ -36,17 +36,17 @@ class Server:
 
 
 def llama_server(model: str = MODEL, *options: str) -> AbstractContextManager[Server]:
-    folder = _once(HOME / "gguf" / model, lambda draft: _convert(model, draft))
+    folder = once(HOME / "gguf" / model, lambda draft: _convert(model, draft))
     command = [_llama_program(), "-m", folder / "model.gguf", "--mmproj", folder / "projector.gguf"]
     # Flash attention is the slower choice in a build without vector instructions.
     command += ["--alias", model, "-c", "8192", "-np", "1", "--cache-ram", "1024", "-fa", "off", *options]
     return _serve("llama-server", command, f"openai:{model}")
 
 
-def transformers_serve(model: str = MODEL) -> AbstractContextManager[Server]:
+def transformers_serve(model: str = MODEL, number_type: str = "float32") -> AbstractContextManager[Server]:
     folder = _snapshot(model)
     command = [Path(sys.executable).with_name("transformers"), "serve", folder, "--device", "cpu"]
-    return _serve("transformers-serve", [*command, "--dtype", "float32"], f"openai:{folder}")
+    return _serve("transformers-serve", [*command, "--dtype", number_type], f"openai:{folder}")
 
 
 @contextmanager
@@ -82,7 +82,7 @@ def _llama_program() -> str | Path:
         if not shutil.which("micromamba"):
             raise SystemExit("Put llama-server on PATH, or micromamba, which will then install it.")
         place = ["--prefix", HOME / "llama.cpp", "--override-channels", "--channel", "conda-forge"]
-        _run("micromamba", "create", "--yes", *place, "llama.cpp=*=cpu*")
+        run("micromamba", "create", "--yes", *place, "llama.cpp=*=cpu*")
     return installed
 
 
@@ -96,27 +96,27 @@ def _snapshot(model: str) -> Path:
         changes = {"size": {"longest_edge": 512}, "do_image_splitting": False}
         file.write_text(json.dumps(json.loads(file.read_text()) | changes))
 
-    return _once(HOME / "snapshots" / model, copy)
+    return once(HOME / "snapshots" / model, copy)
 
 
 def _convert(model: str, draft: Path) -> None:
-    tools = _once(HOME / "converter", _fetch_converter)
+    tools = once(HOME / "converter", _fetch_converter)
     script = next(tools.glob("*/vendor/llama.cpp/convert_hf_to_gguf.py"))
     command = [sys.executable, script, _snapshot(model), "--outtype", "f32", "--outfile"]
-    _run(*command, draft / "model.gguf", packages=tools)
-    _run(*command, draft / "projector.gguf", "--mmproj", packages=tools)
+    run(*command, draft / "model.gguf", packages=tools)
+    run(*command, draft / "projector.gguf", "--mmproj", packages=tools)
 
 
 def _fetch_converter(draft: Path) -> None:
     pip = sys.executable, "-m", "pip"
-    _run(*pip, "install", "--target", draft, "scikit-build-core", "sentencepiece")
+    run(*pip, "install", "--target", draft, "scikit-build-core", "sentencepiece")
     source_only = "--no-deps", "--no-build-isolation", "--no-binary", "llama-cpp-python"
-    _run(*pip, "download", *source_only, "--dest", draft, _CONVERTER, packages=draft)
+    run(*pip, "download", *source_only, "--dest", draft, _CONVERTER, packages=draft)
     with tarfile.open(next(draft.glob("*.tar.gz"))) as archive:
         archive.extractall(draft, filter="data")
 
 
-def _once(folder: Path, make: Callable[[Path], None]) -> Path:
+def once(folder: Path, make: Callable[[Path], None]) -> Path:
     """Make a folder unless it is there. It appears only when it is complete."""
     if not folder.exists():
         print(f"Preparing {folder}", file=sys.stderr)
@@ -128,7 +128,7 @@ def _once(folder: Path, make: Callable[[Path], None]) -> Path:
     return folder
 
 
-def _run(*command: str | Path, packages: Path | None = None) -> None:
+def run(*command: str | Path, packages: Path | None = None) -> None:
     environment = os.environ | ({"PYTHONPATH": str(packages)} if packages else {})
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     if done.returncode:

@@ -10,7 +10,8 @@ import torch
 from skimage import data
 
 from editharness import Harness
-from editharness.training.reward import FlowGRPOReward, RewardClient
+from editharness.training.client import RewardClient
+from editharness.training.reward import FlowGRPOReward
 
 reward_fn = FlowGRPOReward(RewardClient(sys.argv[1]) if sys.argv[1:] else Harness())
 

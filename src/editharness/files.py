@@ -1,10 +1,13 @@
-"""Writes that leave either the old content or the new, whenever the process dies."""
+"""Writes that leave the old content or the new, whenever the process dies; and one writer at a time."""
 
 import os
 import shutil
 import tempfile
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
+
+from editharness.errors import BadInput
 
 
 def write_file(path: Path, content: str | bytes) -> None:
@@ -28,6 +31,19 @@ def write_folder(folder: Path, files: Mapping[str, str | bytes]) -> None:
         if folder.exists():
             folder.rename(Path(scratch, "old"))
         draft.rename(folder)
+
+
+def lock_out(lock: Path, *, busy: str) -> AbstractContextManager[object]:
+    """Hold the file `lock` against other processes, or refuse at once with the message `busy`."""
+    from filelock import FileLock, Timeout
+
+    try:
+        lock.parent.mkdir(parents=True, exist_ok=True)
+        return FileLock(lock).acquire(timeout=0)
+    except Timeout:
+        raise BadInput(busy) from None
+    except OSError as error:
+        raise BadInput(f"cannot write to {lock.parent}: {error.strerror}") from error
 
 
 def remove_drafts(folder: Path) -> None:

@@ -55,6 +55,6 @@ def test_a_fit_ignores_the_order_of_candidates_and_the_units_of_a_finding(seed, 
 def test_a_criterion_is_never_weighed_against_its_own_meaning():
     values = np.tile([[0.2], [0.8]], (30, 1))
     fitted = fit(
-        table(values, {("skill", "Good?"): Term(1, odds=True)}), Labels.of([(1, 0)] * 30, list(range(30)))
+        table(values, {("skill", "Good?"): Term(1, chance=True)}), Labels.of([(1, 0)] * 30, list(range(30)))
     )
     assert abs(fitted.terms["skill", "Good?"].weight) < 1e-9

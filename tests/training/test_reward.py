@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from editharness import BadInput, Judgement, Task
 from editharness.errors import Failure
 from editharness.serving.limits import Limits
-from editharness.training.reward import FlowGRPOReward, Groups, RewardClient, edit_of
+from editharness.training.client import RewardClient
+from editharness.training.reward import FlowGRPOReward, Groups, edit_of
 from tests.fakes import marked, photo
 from tests.serving.running import (
     INSTRUCTION,
@@ -142,7 +143,7 @@ def test_flow_grpo_must_pass_the_sources(sources, cause):
 
 
 def test_the_reward_needs_no_training_packages():
-    code = "import sys, editharness.training.reward; print(*sys.modules)"
+    code = "import sys, editharness.training.client, editharness.training.reward; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"torch", "diffusers", "peft", "accelerate", "fastapi"} & set(loaded)
 

@@ -1,10 +1,10 @@
 """From a fit to what a library stores: readable weights, the anchor of the scale, and the tie margin."""
 
 import numpy as np
-from scipy.special import expit
 
 from editharness.evolution.fitting import Fit, Table, logistic
 from editharness.evolution.labels import Floats, Labels
+from editharness.judging.weighing import score_of, under_ceiling
 from editharness.library import FittedWith, Library, Tool, Weighing, Weight
 
 
@@ -14,7 +14,7 @@ def calibrate(
     """The fitted library, and each candidate's score by weights that never saw its source."""
     people = labels[~labels.probe]
     anchor, scale = _scale(fit.sums, people)
-    scores = 1 + 4 * expit((fit.sums - anchor) / scale) * table.ceilings
+    scores = under_ceiling(score_of(fit.sums, anchor, scale), table.ceilings)
     weights: dict[str, dict[str, Weight]] = {}
     for (entry, name), term in fit.terms.items():
         rounded = {part: _short(getattr(term, part)) for part in Weight.model_fields}

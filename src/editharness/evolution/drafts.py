@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, create_model
 
-from editharness.instruments import Instrument
+from editharness.instruments import Instrument, Instruments
 from editharness.library import Entry, Output, Skill, Tool
 from editharness.models import Reply
 
@@ -68,10 +68,11 @@ class ReasonedSkillDraft(Draft):
 
 
 class CloseLookDraft(Draft):
-    """A query tool for `direct` mode. Its outputs are all yes or no, so it needs no generated text."""
+    """A query tool for `direct` mode: a close-up of the change, before and after.
 
-    images: Literal["edited", "both"]
-    region: Literal["changed", "whole"]
+    Its outputs are all yes or no, so it needs no generated text.
+    """
+
     questions: Annotated[list[Question], _several(2, 3)]
 
     def entry(self, name: str) -> Entry:
@@ -83,7 +84,7 @@ class CloseLookDraft(Draft):
                 Output(name=f"check_{number}", type="boolean", description=question, direction=1)
                 for number, question in enumerate(dict.fromkeys(self.questions), 1)
             ],
-            parameters={"images": self.images, "region": self.region},
+            parameters={"images": "both", "region": "changed"},
         )
 
 
@@ -115,31 +116,30 @@ def reasoned_skill_draft(tools: list[str]) -> type[Draft]:
     return create_model("Skill", __base__=ReasonedSkillDraft, required_tool=_one_of(tools))
 
 
-def instrument_draft(instrument: Instrument[Any], known_as: str) -> type[Draft]:
-    """The instrument's parameters, all required, beside a name and a description."""
-
-    class InstrumentDraft(Draft):
-        def entry(self, name: str) -> Entry:
-            # An instrument costs less than routing it would, and is silent where it has nothing to say.
-            return Tool.compose(
-                name=name,
-                description=self.description,
-                runs="instrument",
-                instrument=known_as,
-                always=True,
-                purpose=instrument.summary,
-                outputs=[
-                    Output(name=n, type="number", description=m.meaning, direction=m.direction)
-                    for n, m in instrument.measures.items()
-                ],
-                parameters=self.model_dump(mode="json", exclude={"name", "description"}),
-            )
-
+def parameters_draft(instrument: Instrument[Any]) -> type[Reply]:
+    """The instrument's parameters, all required."""
     fields: dict[str, Any] = {
         name: (field.rebuild_annotation(), Field(json_schema_extra=field.json_schema_extra))
         for name, field in instrument.parameters.model_fields.items()
     }
-    return create_model("Tool", __base__=InstrumentDraft, **fields)
+    return create_model("Parameters", __base__=Reply, **fields)
+
+
+def instrument_tool(name: str, instruments: Instruments, instrument: str, parameters: dict[str, Any]) -> Tool:
+    """In the instrument's own words, since a model's account of a measurement can mislead."""
+    # An instrument costs less than routing it would, and is silent where it has nothing to say.
+    return Tool.compose(
+        name=name,
+        description=instruments[instrument].summary,
+        runs="instrument",
+        instrument=instrument,
+        always=True,
+        outputs=[
+            Output(name=n, type="number", description=m.meaning, direction=m.direction)
+            for n, m in instruments[instrument].measures.items()
+        ],
+        parameters=parameters,
+    )
 
 
 def plan_schema(entries: list[str], aims: list[str]) -> type[Reply]:

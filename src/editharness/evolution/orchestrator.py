@@ -33,8 +33,10 @@ class _Brief:
     """One entry to write."""
 
     template: str
-    schema: type[drafts.Draft]
+    schema: type[Reply]
     aim: str
+    instrument: str = ""
+    """When given, only its parameters are written."""
     replaces: Entry | None = None
     values: dict[str, Any] = field(default_factory=dict)
 
@@ -72,8 +74,10 @@ class Orchestrator:
             briefs += self._follow_plan(fields)
             if (doomed := self._library.get(fields.get("delete", ""))) and doomed.name != fields["rewrite"]:
                 proposed.proposals.append(Proposal("delete", doomed))
-        requests = [self._draft_request(brief, proposed.diagnosis) for brief in briefs]
-        for brief, draft in zip(briefs, self._generate(requests), strict=True):
+        requests = [self._draft_request(b, proposed.diagnosis) for b in briefs if b.schema.model_fields]
+        written = iter(self._generate(requests))
+        for brief in briefs:
+            draft = next(written) if brief.schema.model_fields else brief.schema()
             self._admit(brief, draft, proposed, self._settings.tool_rewrites)
         return proposed
 
@@ -110,7 +114,6 @@ class Orchestrator:
         ]
         if old := self._library.get(plan.get("rewrite", "")):
             if isinstance(old, Tool) and old.instrument:
-                # Without parameters, a rewrite could change only its description.
                 if old.parameters:
                     briefs.append(replace(self._instrument_brief(old.instrument, ""), replaces=old))
             else:
@@ -130,14 +133,13 @@ class Orchestrator:
 
     def _instrument_brief(self, name: str, aim: str) -> _Brief:
         instrument = self._observer.instruments[name]
-        schema = drafts.instrument_draft(instrument, name)
         values = {
             "summary": instrument.summary,
             "parameters": instrument.parameters.model_json_schema()["properties"],
         }
-        return _Brief("instrument", schema, aim, values=values)
+        return _Brief("instrument", drafts.parameters_draft(instrument), aim, name, values=values)
 
-    def _draft_request(self, brief: _Brief, diagnosis: str, fault: str = "") -> Request[drafts.Draft]:
+    def _draft_request(self, brief: _Brief, diagnosis: str, fault: str = "") -> Request[Reply]:
         old = entry_text(brief.replaces) if brief.replaces else ""
         values = {
             "analysis": self._analysis,
@@ -149,7 +151,7 @@ class Orchestrator:
         text = render(__package__, f"write_{brief.template}", **values, **brief.values)
         return Request((text,), brief.schema, _REPLY_TOKENS, self._seed())
 
-    def _admit(self, brief: _Brief, draft: drafts.Draft | Failure, proposed: Proposed, rewrites: int) -> None:
+    def _admit(self, brief: _Brief, draft: Reply | Failure, proposed: Proposed, rewrites: int) -> None:
         """Turn a draft into a proposal, or record why it is none."""
         if isinstance(draft, Failure):
             proposed.dropped.append((None, f"the orchestrator's draft failed: {draft}"))
@@ -157,7 +159,7 @@ class Orchestrator:
         taken = {entry.name for entry in self._library.entries} | {p.entry.name for p in proposed.proposals}
         action: Literal["add", "rewrite"] = "rewrite" if brief.replaces else "add"
         try:
-            entry = draft.entry(brief.replaces.name if brief.replaces else _free_name(draft.name, taken))
+            entry = self._entry(brief, draft, taken)
             check_tools(
                 Library(entries=(entry,) if isinstance(entry, Tool) else ()), self._observer.instruments
             )
@@ -177,6 +179,14 @@ class Orchestrator:
             self._admit(brief, again, proposed, rewrites - 1)
         else:
             proposed.dropped.append((proposal, f"it gave no valid output: {fault}"))
+
+    def _entry(self, brief: _Brief, draft: Reply, taken: set[str]) -> Entry:
+        wanted = draft.name if isinstance(draft, drafts.Draft) else brief.instrument
+        name = brief.replaces.name if brief.replaces else _free_name(wanted, taken)
+        if isinstance(draft, drafts.Draft):
+            return draft.entry(name)
+        parameters = draft.model_dump(mode="json")
+        return drafts.instrument_tool(name, self._observer.instruments, brief.instrument, parameters)
 
     def _try_out(self, entry: Entry) -> str:
         """What goes wrong when a query tool is run once, where the settings ask for that."""

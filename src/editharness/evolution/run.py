@@ -6,11 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from filelock import FileLock, Timeout
-
 from editharness.errors import BadInput
 from editharness.evolution.records import Result, Round, Setup
-from editharness.files import remove_drafts, write_file, write_folder
+from editharness.files import lock_out, remove_drafts, write_file, write_folder
 from editharness.library import Library, read_library
 from editharness.library.folder import library_files, reading
 
@@ -40,12 +38,7 @@ class Run:
         started = (folder / _SETUP).exists()
         if folder.is_file() or (not started and any(folder.glob("[!.]*"))):
             raise BadInput(f"{folder} exists and is not a run; choose a new folder for --out")
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(folder / _LOCK).acquire(timeout=0)
-        except Timeout:
-            raise BadInput(f"another process is writing the run {folder}") from None
-        with lock:
+        with lock_out(folder / _LOCK, busy=f"another process is writing the run {folder}"):
             remove_drafts(folder)
             if (folder / _SETUP).exists():
                 cls(folder)._check_resumes(setup)

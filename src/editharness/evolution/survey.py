@@ -6,11 +6,12 @@ import numpy as np
 
 from editharness.evolution.assessment import Assessor
 from editharness.evolution.bench import Bench
+from editharness.evolution.drafts import instrument_tool
 from editharness.evolution.fitting import fit
 from editharness.evolution.significance import loss
 from editharness.evolution.splits import Split
 from editharness.instruments import instrument_names
-from editharness.library import Library, Tool
+from editharness.library import Library
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def survey(bench: Bench, assessor: Assessor, library: Library, split: Split) -> 
         instrument = bench.observer.instruments[name]
         if any(field.is_required() for field in instrument.parameters.model_fields.values()):
             continue
-        tool = Tool(name="being-surveyed", description=name, runs="instrument", instrument=name, always=True)
+        tool = instrument_tool("being-surveyed", bench.observer.instruments, name, {})
         tried = assessor.assess(library.with_entry(tool))
         labels = assessor.labels[incumbent.rows & tried.rows & np.isin(assessor.labels.demo, split.training)]
         if not len(labels.target):

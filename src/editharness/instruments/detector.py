@@ -62,7 +62,7 @@ _revision = cache(revision_of)
 def _load() -> tuple[Any, Any]:
     from transformers import DetrConfig, DetrForObjectDetection, DetrImageProcessorPil, ResNetConfig
 
-    from editharness.models.local.hardware import pick_device
+    from editharness.models.local.kernels import for_inference
 
     config = load_pretrained(DetrConfig, DETR)
     config.backbone_config = ResNetConfig.from_dict({"out_features": ["stage4"]})
@@ -71,4 +71,4 @@ def _load() -> tuple[Any, Any]:
     )
     if missing := sorted(loading["missing_keys"]):
         raise BadInput(f"cannot load the model {DETR}: it has no weights for {missing[0]}")
-    return load_pretrained(DetrImageProcessorPil, DETR), model.to(pick_device()).eval()
+    return load_pretrained(DetrImageProcessorPil, DETR), for_inference(model)

@@ -70,10 +70,10 @@ _revision = cache(revision_of)
 def _tower(model: str, kind: str) -> Any:
     import transformers
 
-    from editharness.models.local.hardware import pick_device
+    from editharness.models.local.kernels import for_inference
 
     # Always float32: edits of one source differ by little more than bfloat16's rounding.
-    return load_pretrained(getattr(transformers, kind), model, dtype="float32").to(pick_device()).eval()
+    return for_inference(load_pretrained(getattr(transformers, kind), model, dtype="float32"))
 
 
 @cache

@@ -19,6 +19,8 @@ _Box: TypeAlias = tuple[float, float, float, float]
 
 # The least that a close-up shows, as a share of each side, so that the judge can tell what it is of.
 _NARROWEST = 0.3
+# Past this share of the area a close-up shows nothing more, and would cost the judge two new images.
+_WIDEST = 0.6
 
 
 def name_images(sources: Sequence[Picture], candidates: Sequence[Picture]) -> dict[str, Picture]:
@@ -72,7 +74,7 @@ def _changed_box(edit: Edit) -> _Box:
     if not change.any():
         return 0, 0, 1, 1
     (left, right), (top, bottom) = _span(change.sum(axis=0)), _span(change.sum(axis=1))
-    return left, top, right, bottom
+    return (0, 0, 1, 1) if (right - left) * (bottom - top) > _WIDEST else (left, top, right, bottom)
 
 
 def _span(amounts: np.ndarray) -> tuple[float, float]:

@@ -21,7 +21,8 @@ ENTRY_WEIGHT = 1.0
 _BASE_WEIGHTS = {DONE: 1.0, KEPT: 0.25, CLEAN: 0.25}
 _FAULT_WEIGHT = -4.0
 _PRAISE_WEIGHT = -6.0
-_ODDS_SPREAD = 2.0
+_CHANCE_SPREAD = 1.5
+_SURE_YES = 0.25
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,14 @@ class Term:
     weight: float
     centre: float = 0.0
     spread: float = 1.0
-    odds: bool = False
-    """The value is a probability, and `centre` and `spread` are in log-odds."""
+    chance: bool = False
+    """The value is a probability of yes, and `centre` and `spread` are those of its `signal`."""
     fault: bool = False
     """The value is a severity that is 0 for most candidates, so its centre and spread are never fitted."""
 
     def signal(self, value: Values) -> Values:
-        return np.log(value / (1 - value)) if self.odds else value
+        """Log-odds, but for a sure yes, which counts for less so that it cannot buy back a sure no."""
+        return np.log(2 * value) - _SURE_YES * np.log(2 - 2 * value) if self.chance else value
 
     def standard(self, value: Values) -> Values:
         """Distance from the centre in spreads, compressed past two so that no outlier decides alone."""
@@ -84,4 +86,4 @@ def _directions(entry: Entry, instruments: Instruments) -> dict[str, Term]:
 
 
 def _criterion(weight: float) -> Term:
-    return Term(weight, spread=_ODDS_SPREAD, odds=True)
+    return Term(weight, spread=_CHANCE_SPREAD, chance=True)

@@ -1,13 +1,14 @@
 """From one candidate's findings to its score."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from scipy.special import expit
 
 from editharness.instruments.pixels import ramp
 from editharness.judging.base import BASE, DONE, FLOORS, KEPT
 from editharness.judging.judgement import Finding
-from editharness.judging.terms import Key, Term
+from editharness.judging.terms import Key, Term, Values
 from editharness.judging.verdicts import VERDICT
 from editharness.library import Library
 
@@ -25,20 +26,29 @@ def weigh(
         [verdict] = (finding for finding in findings if finding.entry == VERDICT)
         return verdict.value, [verdict.model_copy(update={"effect": verdict.value - 3})]
 
-    def score(total: float) -> float:
-        return 1 + 4 * float(expit((total - library.weighing.anchor) / library.weighing.scale))
+    score = partial(score_of, anchor=library.weighing.anchor, scale=library.weighing.scale)
 
     weighed = [terms.get((finding.entry, finding.name)) for finding in findings]
     shares = [t.weight * t.standard(f.value) if t else 0.0 for t, f in zip(weighed, findings, strict=True)]
     total = sum(shares)
-    result = score(total)
-    points_each = (result - score(0)) / total if total else 0.0
+    result = float(score(total))
+    points_each = (result - score(0.0)) / total if total else 0.0
     effects = [share * points_each for share in shares]
     for index, finding in enumerate(findings):
-        lowered = 1 + (result - 1) * ceiling(finding)
+        lowered = under_ceiling(result, ceiling(finding))
         effects[index] += lowered - result
         result = lowered
     return result, [f.model_copy(update={"effect": float(e)}) for f, e in zip(findings, effects, strict=True)]
+
+
+def score_of(total: Values, anchor: float, scale: float) -> Values:
+    """From the sum of weighted findings to the scale of 1 to 5."""
+    score: Values = 1 + 4 * expit((total - anchor) / scale)
+    return score
+
+
+def under_ceiling(score: Values, ceiling: Values) -> Values:
+    return 1 + (score - 1) * ceiling
 
 
 def ceiling(finding: Finding) -> float:

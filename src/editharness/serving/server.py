@@ -1,13 +1,8 @@
 """The server's life: bind, load the model, answer, drain."""
 
-import ctypes
 import os
-import platform
 import signal
 import socket
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import uvicorn
 from PIL import Image
@@ -15,13 +10,13 @@ from PIL import Image
 from editharness.errors import BadInput
 from editharness.events import Listener, Note, ignore
 from editharness.judging import Harness
+from editharness.memory import returning_memory
 from editharness.serving.access import check_address
 from editharness.serving.app import create_app
 from editharness.serving.limits import Limits
 
 # Longer than the minute for which load balancers keep a connection, so that they close it, not we.
 _KEEP_ALIVE_SECONDS = 75
-_SECONDS_BETWEEN_TRIMS = 5
 
 
 def serve(
@@ -35,7 +30,7 @@ def serve(
 ) -> None:
     """Answer until SIGTERM or Ctrl-C, then finish the requests already taken and return."""
     check_address(host, token)
-    with _bind(host, port) as door, _returning_memory():
+    with _bind(host, port) as door, returning_memory():
         harness.check()
         if harness.judge.profile.name.startswith("local:"):
             listener(Note(f"Loading {harness.judge.profile.name}"))
@@ -53,23 +48,6 @@ def serve(
         finally:
             for stop, handler in before.items():
                 signal.signal(stop, handler)
-
-
-@contextmanager
-def _returning_memory() -> Iterator[None]:
-    """glibc keeps what each thread frees, so with images on many threads the process would creep up."""
-    stopped = threading.Event()
-
-    def trim() -> None:
-        while not stopped.wait(_SECONDS_BETWEEN_TRIMS):
-            ctypes.CDLL(None).malloc_trim(0)
-
-    if platform.libc_ver()[0] == "glibc":
-        threading.Thread(target=trim, daemon=True).start()
-    try:
-        yield
-    finally:
-        stopped.set()
 
 
 def _bind(host: str, port: int) -> socket.socket:

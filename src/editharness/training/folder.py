@@ -10,11 +10,10 @@ from typing import Any, Literal, Self
 
 import safetensors.torch
 import torch
-from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from editharness.errors import BadInput
-from editharness.files import remove_drafts, write_file, write_folder
+from editharness.files import lock_out, remove_drafts, write_file, write_folder
 from editharness.training.config import Config
 from editharness.training.editor import Editor
 from editharness.training.groups import Group, grid
@@ -116,13 +115,6 @@ def _claimed(path: Path) -> Iterator[None]:
         for name in ("adapter", "adapters", "samples", "log.jsonl"):
             if (path / name).exists():
                 raise BadInput(f"{path} holds {name} but is not a training run; choose another `out`")
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(path / ".lock").acquire(timeout=0)
-    except Timeout as error:
-        raise BadInput(f"another run is writing to {path}") from error
-    except OSError as error:
-        raise BadInput(f"cannot write to {path}: {error.strerror}") from error
-    with lock:
+    with lock_out(path / ".lock", busy=f"another run is writing to {path}"):
         remove_drafts(path)
         yield

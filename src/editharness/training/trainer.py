@@ -21,6 +21,7 @@ from editharness.instruments.sameness import is_same
 from editharness.judging import Harness
 from editharness.models import EMBEDDED_JUDGE, EMBEDDED_ORCHESTRATOR, open_model
 from editharness.training import grpo
+from editharness.training.client import RewardClient
 from editharness.training.config import Config, RewardSettings
 from editharness.training.editor import Editor, Flow
 from editharness.training.folder import RunFolder
@@ -28,7 +29,7 @@ from editharness.training.groups import Group
 from editharness.training.klein import Klein
 from editharness.training.means import Means, summary
 from editharness.training.prompts import Prompt, draw, read_prompts
-from editharness.training.reward import RewardClient, Scorer
+from editharness.training.reward import Scorer
 
 with needs_extra("train"):
     from accelerate import Accelerator, InitProcessGroupKwargs

@@ -11,8 +11,8 @@ import transformers
 from editharness.errors import Failure
 from editharness.models.local.chat import Chat, pictures_in
 from editharness.models.local.decoding import Steering
-from editharness.models.local.hardware import pick_device
 from editharness.models.local.hub import load_pretrained
+from editharness.models.local.kernels import for_inference
 from editharness.models.local.prefixes import FAMILIES, SharedPrefixes
 from editharness.models.local.vision import Vision, encoder_outputs
 from editharness.models.protocol import Outcome, Profile, Question, Reply, Request
@@ -37,7 +37,7 @@ class Engine:
     @classmethod
     def load(cls, name: str, profile: Profile, usage: Usage) -> "Engine":
         kind = transformers.AutoModelForImageTextToText if profile.sees else transformers.AutoModelForCausalLM
-        model = load_pretrained(kind, name, dtype=profile.number_type).to(pick_device()).eval()
+        model = for_inference(load_pretrained(kind, name, dtype=profile.number_type))
         return cls(model, Chat.load(name, profile.resolution), usage)
 
     @torch.inference_mode()

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
+from editharness.models.local.kernels import attend
 from editharness.models.local.vision import Encoded
 
 ATTENTION = "editharness_tree"
@@ -87,7 +87,7 @@ class Pass:
             rows = (
                 query[level.queries].view(count, length, key_heads, -1, width).transpose(1, 2).flatten(2, 3)
             )
-            mixed = scaled_dot_product_attention(rows, keys, values, attn_mask=level.mask, scale=scale)
+            mixed = attend(rows, keys, values, level.mask, scale)
             mixed = mixed.unflatten(2, (length, -1)).transpose(1, 2).reshape(count * length, -1, width)
             result[level.queries.flatten()[level.real]] = mixed[level.real]
         return result

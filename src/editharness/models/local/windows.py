@@ -8,8 +8,9 @@ from functools import lru_cache
 from typing import Any
 
 import torch
-from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
+
+from editharness.models.local.kernels import attend
 
 # A tower hands over its windows' bounds only to an implementation with "flash" in its name.
 WINDOWED = "editharness_flash_windows"
@@ -31,9 +32,7 @@ def _attention(
     result = torch.empty_like(by_token[0], memory_format=torch.contiguous_format)
     for tokens in _windows(given["cu_seq_lens_q"]):
         queries, keys, values = (states[tokens].transpose(1, 2) for states in by_token)
-        result[tokens] = scaled_dot_product_attention(
-            queries, keys, values, scale=given["scaling"]
-        ).transpose(1, 2)
+        result[tokens] = attend(queries, keys, values, None, given["scaling"]).transpose(1, 2)
     return result[None], None
 
 

@@ -11,10 +11,12 @@ from editharness.data import Picture
 
 DEFAULT_RESOLUTION = 1024
 _BYTES_KEPT = 64_000_000
+# So that a stream of tiny images cannot fill memory with entries.
+_LEAST_BYTES_COUNTED = 64_000
 
 
 @cached(
-    LRUCache(_BYTES_KEPT, getsizeof=len),
+    LRUCache(_BYTES_KEPT, getsizeof=lambda encoded: max(len(encoded), _LEAST_BYTES_COUNTED)),
     key=lambda picture, side: (picture.digest, side),
     condition=threading.Condition(),
 )

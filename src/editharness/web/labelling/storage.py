@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from editharness.data import Demo, Task, read_demos
@@ -14,7 +13,7 @@ from editharness.data.columns import Columns
 from editharness.data.writers import json_line
 from editharness.errors import BadInput
 from editharness.evolution.checks import Twins
-from editharness.files import write_file
+from editharness.files import lock_out, write_file
 from editharness.library.folder import reading
 
 
@@ -85,14 +84,7 @@ def claim(out: Path, inputs: Sequence[Path] = ()) -> Iterator[None]:
     for path in (out, held_out_path(out)):
         if path.exists() and any(map(path.samefile, inputs)):
             raise BadInput(f"{path} is the input, which is never changed: choose another --out")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(_hidden(out, "lock")).acquire(timeout=0)
-    except Timeout:
-        raise BadInput(f"another `editharness label` is writing {out}") from None
-    except OSError as error:
-        raise BadInput(f"cannot write {out}: {error.strerror}") from error
-    with lock:
+    with lock_out(_hidden(out, "lock"), busy=f"another `editharness label` is writing {out}"):
         yield
 
 

@@ -1,19 +1,12 @@
-"""Scoring on a GPU with Qwen2.5-VL-7B's architecture. The weights are random: this shows speed only.
-
-python -m benchmarks.gpu
-"""
+"""Scoring on a GPU with Qwen2.5-VL-7B's architecture. The weights are random: this shows speed only."""
 
 import tempfile
-import time
 
-import numpy as np
 import torch
 import transformers
-from PIL import ImageEnhance, ImageOps
 
-from benchmarks.fast_path import SKILL
-from editharness import Harness, Library, Task
-from editharness.evaluation.drawing import photograph
+from benchmarks.speed.material import THREE_CRITERIA, new_tasks, seconds, seconds_to_score
+from editharness import Harness, Library
 from editharness.judging.base import CRITERIA, PRAISE
 from editharness.models.local import LocalModel
 from editharness.models.local.chat import Chat
@@ -34,21 +27,12 @@ VISION = {
 }
 
 
-def groups(count, seed):
-    rng = np.random.default_rng(seed)
-    for index in range(count):
-        photo = photograph(("astronaut.png", "coffee.png", "rocket.jpg")[index % 3])
-        source = ImageOps.fit(photo, (SIDE, SIDE), bleed=rng.uniform(0, 0.2))
-        edits = [ImageEnhance.Brightness(source).enhance(gain) for gain in rng.uniform(1.15, 1.6, GROUP)]
-        yield Task.of(INSTRUCTION, source, edits)
-
-
 def build():
     # One token a word, as in the real vocabulary.
     prompts = f'user assistant Yes No Original Edited image: The instruction was: "{INSTRUCTION}".'
     prompts += " Answer yes or no."
     processor = qwen_processor(
-        "qwen2_5_vl", tokenizer(" ".join([prompts, *CRITERIA, PRAISE, *SKILL.criteria]))
+        "qwen2_5_vl", tokenizer(" ".join([prompts, *CRITERIA, PRAISE, *THREE_CRITERIA.criteria]))
     )
     config = qwen_config("qwen2_5_vl", TEXT, VISION)
     with torch.device("cuda"):
@@ -71,28 +55,17 @@ def plain(model, processor, task):
     return model(**inputs, logits_to_keep=1, use_cache=False).logits.cpu()
 
 
-def rate(work, seed):
-    work(list(groups(2, seed + 100)))
-    tasks = list(groups(GROUPS, seed))
-    start = time.perf_counter()
-    work(tasks)
-    return GROUP * GROUPS / (time.perf_counter() - start)
-
-
-def main():
+def on_a_gpu(seed):
+    if not torch.cuda.is_available():
+        return "not run, since there is no GPU"
     judge, model, processor = build()
-    harness = Harness(Library(entries=[SKILL]), judge=judge, cache=False)
-
-    def ours(tasks):
-        assert not any(judgement.error for judgement in harness.score_many(tasks))
-
-    fast = rate(ours, 0)
+    harness = Harness(Library(entries=[THREE_CRITERIA]), judge=judge, cache=False)
+    tasks = list(new_tasks(seed, 1 + GROUPS, GROUP, (SIDE, SIDE)))
+    ours = GROUP * GROUPS / seconds_to_score(harness, tasks)
     model.model.visual.config._attn_implementation = "sdpa"
-    slow = rate(lambda tasks: [plain(model, processor, task) for task in tasks], 1)
-    print(f"{torch.cuda.get_device_name()}, groups of {GROUP} at {SIDE} pixels")
-    print(f"editharness, seven criteria: {fast:.1f} candidates a second, {fast / slow:.1f} times as many")
-    print(f"plain batched transformers, one question: {slow:.1f} candidates a second")
-
-
-if __name__ == "__main__":
-    main()
+    plain(model, processor, tasks[0])
+    stock = GROUP * GROUPS / seconds(lambda: [plain(model, processor, task) for task in tasks[1:]])
+    return (
+        f"{ours:.1f} candidates a second under seven criteria on {torch.cuda.get_device_name()}, against "
+        f"{stock:.1f} for plain batched transformers with one question: {ours / stock:.1f} times as many"
+    )

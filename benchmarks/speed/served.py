@@ -1,0 +1,119 @@
+"""The rows against rewardharness."""
+
+import json
+import tempfile
+from pathlib import Path
+
+from benchmarks.generated import mixed_instructions, write_split
+from benchmarks.servers import llama_server, transformers_serve
+from benchmarks.speed import authors, instant
+from benchmarks.speed.material import instant_server, new_tasks, seconds, seconds_to_score
+from editharness import Harness, Settings, evolve, open_model, read_demos
+from editharness.library.importing import import_library
+from editharness.models import EMBEDDED_JUDGE, Request
+from tests.loopback import Loopback
+
+MODEL = EMBEDDED_JUDGE.removeprefix("local:")
+# A round of theirs judges 60 training pairs in both orders, and 40 validation pairs twice.
+CALLS_A_ROUND, CALLS_TIMED = 200, 12
+# What hosted APIs bill for a 512-pixel image lies between 255 and 350 tokens.
+IMAGE_TOKENS = 300
+
+
+def _against(ours, theirs):
+    return (
+        f"{ours:.1f} s against {theirs['seconds']:.1f} s, {theirs['seconds'] / ours:.1f} times as fast; "
+        f"they read {theirs['readable']} of {theirs['pairs']} replies"
+    )
+
+
+def _theirs(server, tasks):
+    # A server may load its model at the first request.
+    open_model(server.judge, urls=[server.url], cache=False).generate([Request(("Hello",), max_tokens=2)])
+    return authors.compare(tasks, server.url, model=server.judge.removeprefix("openai:"))
+
+
+def behind_transformers_serve(seed):
+    with tempfile.TemporaryDirectory() as folder:
+        tasks = list(new_tasks(seed, 2, 4, folder=Path(folder)))
+        harness = Harness(cache=Path(folder, "cache"))
+        ours = seconds_to_score(harness, tasks)
+        with transformers_serve(MODEL, harness.judge.profile.number_type) as server:
+            return _against(ours, _theirs(server, tasks[1:]))
+
+
+def through_llama_server(seed):
+    """Each side gets a new server, so that neither finds the other's prefixes."""
+    with tempfile.TemporaryDirectory() as folder:
+        [task] = new_tasks(seed, 1, 4, folder=Path(folder))
+        with llama_server(MODEL) as server:
+            harness = Harness(judge=open_model(server.judge, urls=[server.url], cache=False), cache=False)
+            harness.check()
+            judgements = []
+            ours = seconds(lambda: judgements.extend(harness.score_batch([task])))
+            assert not judgements[0].error, judgements[0].error
+        with llama_server(MODEL) as server:
+            return _against(ours, _theirs(server, [task]))
+
+
+def evolution_round(seed):
+    """Their calls are alike and nothing is cached, so a sample of them is timed, with their library empty."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        write_split(mixed_instructions(seed), folder)
+        demos, settings = read_demos(folder / "demos.jsonl"), Settings(rounds=2, audited_tasks=0)
+        judge = open_model(EMBEDDED_JUDGE)
+        last = evolve(demos, folder / "run", settings=settings, judge=judge, cache=folder / "cache").rounds[2]
+        with transformers_serve(MODEL, judge.profile.number_type) as server:
+            theirs = _theirs(server, demos[:: len(demos) // CALLS_TIMED][:CALLS_TIMED])
+    whole = theirs | {"seconds": theirs["seconds"] * CALLS_A_ROUND / CALLS_TIMED}
+    return (
+        f"the judge's time in round 2 on {len(demos)} demos: {_against(last.usage['judge'].seconds, whole)}. "
+        f"Theirs is scaled from {CALLS_TIMED} calls to {CALLS_A_ROUND}. Our round took {last.seconds:.0f} s"
+    )
+
+
+def client_throughput(seed, count=300):
+    with tempfile.TemporaryDirectory() as folder, instant_server() as url:
+        tasks = list(new_tasks(seed, count + 1, 2, folder=Path(folder)))
+        judge = open_model("openai:judge", urls=[url], cache=False)
+        ours = seconds_to_score(Harness(judge=judge, cache=Path(folder, "cache")), tasks)
+        theirs = authors.compare(tasks[1:], url, at_once=128)
+    rates = f"{count / ours:.1f} pairs a second against {count / theirs['seconds']:.1f}"
+    return f"{rates}: {_against(ours, theirs)}"
+
+
+def billed_tokens(seed):
+    """Their shipped library on both sides, every entry routed. Their judge calls no tool; ours runs all."""
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(MODEL)
+
+    def count(text):
+        return len(tokenizer.encode(text))
+
+    def billed(seen):
+        contents = [message["content"] for message in seen.body["messages"]]
+        parts = [part for each in contents for part in ([{"text": each}] if isinstance(each, str) else each)]
+        answer = instant.reply(seen)
+        # A schema is billed as input too.
+        other = [answer if isinstance(answer, str) else json.dumps(answer), json.dumps(seen.schema or "")]
+        return sum(count(p["text"]) if "text" in p else IMAGE_TOKENS for p in parts) + sum(map(count, other))
+
+    with tempfile.TemporaryDirectory() as folder, Loopback(reply=instant.reply) as server:
+        [task] = new_tasks(seed, 1, 4, folder=Path(folder))
+        server.ignores.add("logprobs")
+        library = import_library(authors.shipped_library()).replace(mode="direct", router="judge", base=True)
+        harness = Harness(library, judge=server.model(), cache=False)
+        harness.check()
+        server.seen.clear()
+        [judgement] = harness.score_batch([task])
+        assert not judgement.error, judgement.error
+        ours, requests = sum(map(billed, server.seen)), len(server.seen)
+        server.seen.clear()
+        routing = authors.compare([task], server.url, library=authors.shipped_library())["prompts"]
+        theirs = sum(map(billed, server.seen)) + sum(map(count, routing))
+    return (
+        f"{ours:,} tokens in {requests} requests against {theirs:,} in {len(server.seen) + len(routing)}, "
+        f"{ours / theirs:.2f} as many"
+    )

@@ -1,0 +1,35 @@
+"""When glibc's allocator hands freed memory back to the system. Other allocators are left alone."""
+
+import ctypes
+import platform
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_GLIBC = platform.libc_ver()[0] == "glibc"
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_SECONDS_BETWEEN_TRIMS = 5
+
+
+def reuse_large_blocks() -> None:
+    """Otherwise each activation of a model is mapped afresh, and a sixth of a pass goes on page faults."""
+    if _GLIBC:
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 256 * 2**20)
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+
+
+@contextmanager
+def returning_memory() -> Iterator[None]:
+    """What each thread frees is kept for it, so with images on many threads a server would creep up."""
+    stopped = threading.Event()
+
+    def trim() -> None:
+        while not stopped.wait(_SECONDS_BETWEEN_TRIMS):
+            ctypes.CDLL(None).malloc_trim(0)
+
+    if _GLIBC:
+        threading.Thread(target=trim, daemon=True).start()
+    try:
+        yield
+    finally:
+        stopped.set()

@@ -1,0 +1,100 @@
+"""Matrix products and attention, by the kernels that are fastest on the device.
+
+On an x86 processor, torch's defaults repack a layer's weights at every call, and leave oneDNN out of
+attention and of float32 products. Each of these costs a factor of two or three there.
+"""
+
+from typing import Any
+
+import torch
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface, AttentionMaskInterface
+from transformers.masking_utils import eager_mask
+
+from editharness.memory import reuse_large_blocks
+from editharness.models.local.hardware import pick_device
+
+WHOLE = "editharness_whole"
+"""Attention for a tower in which every token sees every other."""
+# So many attention scores stay in a core's own cache between the two products.
+_SCORES_AT_ONCE = 2**21
+
+
+class _PackedLinear(torch.nn.Module):
+    """The same weights, laid out once as oneDNN reads them."""
+
+    def __init__(self, plain: torch.nn.Linear) -> None:
+        super().__init__()
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(plain.weight.detach(), None)
+        self.bias = plain.bias
+        self.activation = ("none", "")
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        name, variant = self.activation
+        product: torch.Tensor = torch.ops.mkldnn._linear_pointwise(
+            rows, self.weight, self.bias, name, [], variant
+        )
+        return product
+
+
+def for_inference(model: Any) -> Any:
+    """The model on the device, ready to run. It can no longer be trained or saved."""
+    model = model.to(pick_device()).eval()
+    if not _has_onednn(model.device, model.dtype):
+        return model
+    reuse_large_blocks()
+    head = model.get_output_embeddings()
+    for parent in list(model.modules()):
+        for name, child in parent.named_children():
+            if type(child) is torch.nn.Linear and child is not head and child.weight.dtype == model.dtype:
+                setattr(parent, name, _PackedLinear(child))
+        _fuse_activation(parent)
+    return model
+
+
+def attend(
+    queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, mask: torch.Tensor | None, scale: float
+) -> torch.Tensor:
+    """All are batch × heads × tokens × width. `mask` is added to the scores of every head."""
+    if queries.dtype != torch.bfloat16 or not _has_onednn(queries.device, queries.dtype):
+        return scaled_dot_product_attention(queries, keys, values, attn_mask=mask, scale=scale)
+    queries, keys, values = (queries * scale).contiguous(), keys.contiguous(), values.contiguous()
+    batch, heads, length = queries.shape[:3]
+    together = max(1, _SCORES_AT_ONCE // (length * keys.shape[2]))
+    rows = max(1, together // heads)
+    mixed = torch.empty_like(queries)
+    for row in range(0, batch, rows):
+        for head in range(0, heads, together):
+            part = slice(row, row + rows), slice(head, head + together)
+            scores = queries[part] @ keys[part].mT
+            if mask is not None:
+                scores += mask[part[0]]
+            torch.matmul(scores.softmax(dim=-1), values[part], out=mixed[part])
+    return mixed
+
+
+def _has_onednn(device: torch.device, number_type: torch.dtype) -> bool:
+    if device.type != "cpu" or not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        return False
+    native = number_type == torch.bfloat16 and torch.cpu._is_avx512_bf16_supported()
+    return bool(torch.backends.mkldnn.is_available()) and (native or number_type == torch.float32)
+
+
+def _fuse_activation(block: Any) -> None:
+    """In the MLP of a SigLIP tower, the product applies GELU while its result is still in the registers."""
+    first = getattr(block, "fc1", None)
+    if (
+        isinstance(first, _PackedLinear)
+        and type(getattr(block, "activation_fn", None)).__name__ == "GELUTanh"
+    ):
+        first.activation, block.activation_fn = ("gelu", "tanh"), torch.nn.Identity()
+
+
+def _whole(
+    module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: Any, **given: Any
+) -> tuple[torch.Tensor, None]:
+    return attend(query, key, value, mask, given["scaling"]).transpose(1, 2), None
+
+
+AttentionInterface.register(WHOLE, _whole)
+AttentionMaskInterface.register(WHOLE, eager_mask)
