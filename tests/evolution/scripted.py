@@ -54,8 +54,6 @@ def scripted(criterion=TELLING, **plan):
             "criteria": [criterion],
             "example": "A cold corner scores 1.",
             "required_tool": "nothing",
-            "images": "edited",
-            "region": "whole",
             "questions": [f"Is it tidy, take {request.seed}?"],
             "runs": "query",
             "when": "Always.",

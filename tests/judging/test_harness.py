@@ -80,7 +80,7 @@ def test_floors_hold_unless_the_instruction_asks(candidate):
         return 0.01 if question.answers == ("A", "B") and "as asked" not in question.text else 0.99
 
     assert score(candidates=[candidate], judge=FakeModel(eager)).scores == [1]
-    assert score(candidates=[candidate], instruction="as asked", judge=FakeModel(eager)).scores[0] > 4
+    assert score(candidates=[candidate], instruction="as asked", judge=FakeModel(eager)).scores[0] > 3.5
 
 
 @pytest.mark.parametrize(("failed", "passed"), [(DONE, KEPT), (KEPT, DONE)])

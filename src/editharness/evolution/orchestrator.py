@@ -172,6 +172,8 @@ class Orchestrator:
             proposed.dropped.append(
                 (proposal, f"it quotes the demo {demo.id}, and an entry must be a general rule")
             )
+        elif entry == brief.replaces:
+            proposed.dropped.append((proposal, "it changes nothing"))
         elif not (fault := self._try_out(entry)):
             proposed.proposals.append(proposal)
         elif rewrites:
