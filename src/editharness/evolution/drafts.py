@@ -24,7 +24,8 @@ def _several(least: int, most: int) -> Any:
 # Patterns keep a small model to whole, short sentences. They are not checked afterwards.
 Name = Annotated[str, _text("[a-z]{3,14}(-[a-z]{2,14}){1,2}")]
 Sentence = Annotated[str, _text(rf"[A-Z]{_LETTERS}{{15,300}}\.")]
-Question = Annotated[str, _text(rf"(Is|Are|Does|Do|Has|Have|Was) {_LETTERS}{{12,120}}\?")]
+# Not "Is there any ...", which asks for a fault, when yes must be the good answer.
+Question = Annotated[str, _text(rf"(Is|Are|Does|Do|Has|Have|Was) (the|all|each|it) {_LETTERS}{{8,120}}\?")]
 Paragraph = Annotated[str, _text(rf"[A-Z]{_LETTERS}{{15,200}}\.( [A-Z]{_LETTERS}{{10,200}}\.){{0,1}}")]
 
 
