@@ -73,7 +73,7 @@ def evolution_round(seed):
     )
 
 
-def client_throughput(seed, count=300):
+def client_throughput(seed, count=150):
     with tempfile.TemporaryDirectory() as folder, instant_server() as url:
         tasks = list(new_tasks(seed, count + 1, 2, folder=Path(folder)))
         judge = open_model("openai:judge", urls=[url], cache=False)

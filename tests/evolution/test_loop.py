@@ -130,6 +130,33 @@ def test_an_idle_entry_is_pruned(tmp_path):
     ]
 
 
+def test_a_question_that_only_adds_noise_is_taken_out_at_no_cost(tmp_path):
+    def doubtful(question):
+        return 0.5 + (answer(question) - 0.5) / 8 if TELLING in question.text else answer(question)
+
+    skill = Skill.compose(
+        name="corner", description="Corner.", criteria=["Is it tidy?", TELLING], always=True
+    )
+    judge = FakeModel(doubtful)
+    run = quick_run(
+        tmp_path / "run",
+        start=Library(entries=[skill]),
+        judge=judge,
+        settings=QUICK.model_copy(update={"rounds": 1, "judge_entries": False}),
+    )
+    assert run.library.get("corner").criteria == (TELLING,)
+    assert sum("tidy" in question.text for question in judge.questions) == 72
+    assert sum(TELLING in question.text for question in judge.questions) == 72
+
+
+def test_a_rewrite_that_changes_nothing_never_reaches_the_gate(tmp_path):
+    written = quick_run(tmp_path / "first").library
+    again = {"start": written, "orchestrator": orchestrator(rewrite="warm-corner")}
+    run = quick_run(tmp_path / "second", taste_demos(shuffled=True), **again)
+    [rewrite] = [t for t in run.rounds[1].trials if t.changes[0].action == "rewrite"]
+    assert (rewrite.judged, rewrite.reason) == (False, "it changes nothing")
+
+
 def test_an_entry_that_quotes_a_demo_is_dropped(tmp_path):
     demos = [
         replace(demo, instruction=f"Mark the corner of picture {demo.id[0]}")

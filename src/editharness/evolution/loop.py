@@ -111,6 +111,9 @@ def _improve(standings: Standings, run: Run, bench: Bench, gate: Gate, split: Sp
 
     if settings.prune_every and number % settings.prune_every == 0:
         standings.prune()
+        # Only questions that are asked one by one can be left out without asking the others again.
+        if library.mode == "direct" and bench.observer.judge.model.profile.reading == "probabilities":
+            standings.shorten()
     return proposed.diagnosis
 
 

@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 
 from editharness.data import Demo
 from editharness.evolution.records import Change
+from editharness.judging.direct import closed_outputs
 from editharness.library import Entry, Library, Skill
 from editharness.library.folder import entry_text
 
@@ -45,6 +46,21 @@ def apply(bundle: Bundle, library: Library) -> Library:
             entry = entry.model_copy(update={"requires": tuple(filter(library.get, entry.requires))})
         library = library.with_entry(entry)
     return library
+
+
+def shortenings(entry: Entry) -> list[Proposal]:
+    """The entry without one of its yes-or-no questions, for each in turn. The last one always stays."""
+    if isinstance(entry, Skill):
+        items = list(entry.criteria)
+    else:
+        items = list(map(str, entry.outputs)) if closed_outputs(entry) else []
+    lines = entry.body.splitlines()
+    bodies = ["\n".join(line for line in lines if line != f"- {item}") for item in items if items[1:]]
+    return [
+        Proposal("rewrite", type(entry)(**entry.model_dump() | {"body": body}))
+        for body in bodies
+        if body != entry.body
+    ]
 
 
 def stages(proposals: Sequence[Proposal], how: str) -> list[list[Bundle]]:

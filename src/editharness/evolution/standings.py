@@ -1,11 +1,12 @@
 """The libraries of a run as one round changes them, with the record of each decision."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 from editharness.events import Listener, Note
 from editharness.evolution.gate import Gate, Verdict
-from editharness.evolution.proposals import Bundle, Proposal, apply
+from editharness.evolution.proposals import Bundle, Proposal, apply, shortenings
 from editharness.evolution.records import Trial
 from editharness.evolution.splits import Split
 from editharness.library import Library
@@ -50,6 +51,18 @@ class Standings:
             verdict = self._gate.dispense(self.incumbent, self.incumbent.without(entry.name), self._split)
             if verdict.accepted:
                 self.record((Proposal("delete", entry),), verdict, by="pruner")
+
+    def shorten(self) -> None:
+        """Take from each entry its worst question, if the library is better without it."""
+        for entry in self.incumbent.entries:
+            verdicts = [
+                (shorter, self._gate.dispense(self.incumbent, apply((shorter,), self.incumbent), self._split))
+                for shorter in shortenings(entry)
+            ]
+            if better := [pair for pair in verdicts if pair[1].accepted and pair[1].gain > 0]:
+                shorter, verdict = max(better, key=lambda pair: pair[1].gain)
+                reason = f"without one of its questions, the loss falls by {verdict.gain:.1%}"
+                self.record((shorter,), replace(verdict, reason=reason), by="pruner")
 
     def record(
         self, bundle: Bundle, verdict: Verdict, by: Literal["orchestrator", "pruner"] = "orchestrator"

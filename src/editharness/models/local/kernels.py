@@ -4,6 +4,7 @@ On an x86 processor, torch's defaults repack a layer's weights at every call, an
 attention and of float32 products. Each of these costs a factor of two or three there.
 """
 
+from itertools import chain
 from typing import Any
 
 import torch
@@ -14,8 +15,9 @@ from transformers.masking_utils import eager_mask
 from editharness.memory import reuse_large_blocks
 from editharness.models.local.hardware import pick_device
 
-WHOLE = "editharness_whole"
-"""Attention for a tower in which every token sees every other."""
+_ATTENTION = "editharness_cpu"
+# Their attention is plain: no cap on the scores, no sinks and no bias.
+_PLAIN_TOWERS = ("LlamaModel", "Idefics3VisionTransformer", "SmolVLMVisionTransformer")
 # So many attention scores stay in a core's own cache between the two products.
 _SCORES_AT_ONCE = 2**21
 
@@ -49,6 +51,11 @@ def for_inference(model: Any) -> Any:
             if type(child) is torch.nn.Linear and child is not head and child.weight.dtype == model.dtype:
                 setattr(parent, name, _PackedLinear(child))
         _fuse_activation(parent)
+        if type(parent).__name__ in _PLAIN_TOWERS:
+            parent.config._attn_implementation = _ATTENTION
+    # The weights that were not packed would keep the whole checkpoint mapped beside the packed ones.
+    for weight in chain(model.parameters(), model.buffers()):
+        weight.data = weight.data.clone()
     return model
 
 
@@ -90,11 +97,15 @@ def _fuse_activation(block: Any) -> None:
         first.activation, block.activation_fn = ("gelu", "tanh"), torch.nn.Identity()
 
 
-def _whole(
+def _attention(
     module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: Any, **given: Any
 ) -> tuple[torch.Tensor, None]:
-    return attend(query, key, value, mask, given["scaling"]).transpose(1, 2), None
+    # Query heads that share a key head become more rows, which spares repeating the keys.
+    group = query.shape[1] // key.shape[1]
+    rows = query.unflatten(1, (-1, group)).flatten(2, 3)
+    mixed = attend(rows, key, value, None if mask is None else mask.repeat(1, 1, group, 1), given["scaling"])
+    return mixed.reshape(query.shape).transpose(1, 2), None
 
 
-AttentionInterface.register(WHOLE, _whole)
-AttentionMaskInterface.register(WHOLE, eager_mask)
+AttentionInterface.register(_ATTENTION, _attention)
+AttentionMaskInterface.register(_ATTENTION, eager_mask)

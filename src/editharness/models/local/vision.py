@@ -12,7 +12,6 @@ from transformers.utils.generic import ModelOutput
 
 from editharness.data import Picture
 from editharness.models.local.chat import Chat
-from editharness.models.local.kernels import WHOLE
 from editharness.models.local.windows import WINDOWED
 
 _BYTES_KEPT = 512 * 2**20
@@ -41,8 +40,6 @@ class Vision:
         self.axes = 3 if hasattr(model.model, "get_rope_index") else 1
         if hasattr(model.model, "visual"):
             model.model.visual.config._attn_implementation = WINDOWED
-        elif model.device.type == "cpu":
-            model.model.vision_model.config._attn_implementation = WHOLE
         # A CPU gains nothing from a batch, and an image encoded alone is the same to the last bit.
         self._batch = 1 if model.device.type == "cpu" else 32
 

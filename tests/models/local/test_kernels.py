@@ -1,0 +1,48 @@
+import copy
+
+import pytest
+import torch
+import transformers
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from torch.nn.functional import scaled_dot_product_attention
+
+from editharness.models.local import kernels
+from editharness.models.local.hardware import pick_device
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.tuples(*[st.integers(1, 5)] * 2, *[st.integers(1, 40)] * 2), st.integers(6, 14), st.booleans())
+def test_attention_is_right_however_it_is_cut_up(shape, at_once, masked):
+    batch, heads, length, seen = shape
+    torch.manual_seed(0)
+    queries, keys, values = (torch.randn(batch, heads, n, 16).bfloat16() for n in (length, seen, seen))
+    mask = torch.randn(batch, 1, length, seen).bfloat16() if masked else None
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(kernels, "_SCORES_AT_ONCE", 2**at_once)
+        patch.setattr(kernels, "_has_onednn", lambda *given: True)
+        ours = kernels.attend(queries, keys, values, mask, 0.25)
+    plain = [each if each is None else each.float() for each in (queries, keys, values, mask)]
+    assert torch.allclose(ours.float(), scaled_dot_product_attention(*plain, scale=0.25), atol=0.05)
+
+
+def test_a_prepared_model_writes_what_the_stock_one_does_in_a_padded_batch():
+    torch.manual_seed(0)
+    config = transformers.LlamaConfig(
+        vocab_size=99,
+        hidden_size=64,
+        intermediate_size=96,
+        num_hidden_layers=2,
+        num_attention_heads=4,
+        num_key_value_heads=2,
+        initializer_range=0.3,
+    )
+    stock = transformers.LlamaForCausalLM(config).to(pick_device()).eval()
+    tokens = torch.randint(3, 99, (3, 12), device=stock.device)
+    mask = (torch.arange(12) >= torch.tensor([[0], [4], [9]])).long().to(stock.device)
+    ours, expected = (
+        model.generate(tokens, attention_mask=mask, max_new_tokens=8, do_sample=False, pad_token_id=0)
+        for model in (kernels.for_inference(copy.deepcopy(stock)), stock)
+    )
+    assert ours.tolist() == expected.tolist()
+    assert len(set(expected[:, 12:].flatten().tolist())) > 8
