@@ -171,6 +171,25 @@ def test_a_judge_without_probabilities_states_all_answers_in_one_reply():
     assert [finding.value for finding in judgement.findings[0]] == [0.9, 0.9, 0.9, 0.005, 0.9]
 
 
+def test_a_judge_that_states_its_answers_runs_its_tools_in_the_same_request():
+    def counter(name):
+        outputs = [Output.parse("`count` (integer): how many"), Output.parse("`of` (text): of what")]
+        return Tool.compose(name=name, description="Counts.", runs="query", always=True, outputs=outputs)
+
+    def reply(request):
+        counted = {"tool1": {"count": 2, "of": "cats"}, "tool2": {"count": 7, "of": "dogs"}}
+        return counted | {"q1": 80, "q2": 70, "q3": 60, "q4": 0}
+
+    judge = FakeModel(reply=reply, reading="stated")
+    findings = score(Library(entries=[counter("cats"), counter("dogs")]), judge=judge).findings[0]
+    assert len(judge.requests) == 2
+    assert (
+        judge.requests[0].parts[-1].endswith('"tool2" to its result, and each of "q1" to "q4" to an integer.')
+    )
+    assert [finding.value for finding in findings] == [0.8, 0.7, 0.6, 0.005, 2, 7]
+    assert (findings[-1].entry, findings[-1].evidence) == ("dogs", "of: dogs")
+
+
 def test_a_failure_is_unscored_and_is_not_cached(tmp_path):
     def refuses_poor(question):
         return Failure("refused") if quality_of(question.context) < 0.5 else 0.9

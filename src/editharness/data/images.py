@@ -52,6 +52,11 @@ class Picture:
         return self._origin if isinstance(self._origin, Path) else None
 
     @property
+    def is_encoded(self) -> bool:
+        """Whether it came as a file or a file's bytes, so that `encoded` costs nothing."""
+        return not isinstance(self._origin, Image.Image)
+
+    @property
     def digest(self) -> str:
         """A hash of the content: of the encoded bytes when there are any, so that it needs no decoding."""
         # Not a cached_property, which before Python 3.12 lets only one thread hash at a time.

@@ -15,7 +15,7 @@ from editharness.evolution.proposals import Proposal, quoted_demo
 from editharness.evolution.settings import Settings
 from editharness.evolution.significance import LEAST_GAIN
 from editharness.judging.observer import Observer
-from editharness.judging.showing import name_images, show
+from editharness.judging.showing import name_images, present, show
 from editharness.judging.tools import check_tools, query
 from editharness.library import Entry, Library, Tool
 from editharness.library.entries import slug
@@ -195,9 +195,8 @@ class Orchestrator:
         if not (self._settings.tool_rewrites and isinstance(entry, Tool) and entry.runs == "query"):
             return ""
         demo = self._analysis.training[0]
-        request = query(
-            self._observer, entry, name_images(demo.sources, demo.candidates[:1]), demo.instruction
-        )
+        context = present(name_images(demo.sources, demo.candidates[:1]), demo.instruction)
+        request = query(self._observer, entry, context)
         [reply] = unless_outage(self._observer.judge.generate([request]))
         return str(reply) if isinstance(reply, Failure) else ""
 

@@ -1,6 +1,6 @@
 """Candidates that are no edit at all, and damage to the whole image. The base reads it for every one."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,8 +74,8 @@ class Integrity(Instrument[Parameters]):
 
 
 def _is_blank(picture: Picture) -> bool:
-    colours = np.asarray(resized(picture, working_size(picture, _DETAIL_SIDE)))
-    return all(np.ptp(colours[..., channel]) <= _FLAT_LEVELS for channel in range(3))
+    channels: Any = resized(picture, working_size(picture, _DETAIL_SIDE)).getextrema()
+    return all(high - low <= _FLAT_LEVELS for low, high in channels)
 
 
 def _shares_shapes(source: Picture, candidate: Picture) -> bool:
@@ -102,7 +102,9 @@ def _blurred(before: Plane, after: Plane) -> float:
 
 
 def _peak(plane: Plane) -> float:
-    return float(np.quantile(np.abs(plane[::2, ::2]), 0.995))
+    """The size that one pixel in 200 exceeds."""
+    sizes = np.sort(np.abs(plane[::2, ::2]), axis=None)
+    return float(sizes[round(0.995 * (len(sizes) - 1))])
 
 
 def _oversharpened(before: Plane, after: Plane) -> float:

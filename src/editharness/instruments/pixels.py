@@ -4,11 +4,11 @@ import threading
 from collections.abc import Sequence
 from typing import TypeAlias
 
+import cv2
 import numpy as np
 from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 from PIL import Image
-from scipy import ndimage
 from skimage.color import rgb2lab
 
 from editharness.data import Edit, Picture
@@ -72,8 +72,20 @@ def grey_pair(edit: Edit, side: int = WORKING_SIDE) -> tuple[Plane, Plane]:
 
 def smooth(planes: Plane, width: int) -> Plane:
     """Each pixel's mean over a square of this width."""
-    smoothed: Plane = ndimage.uniform_filter(planes, width, axes=(-2, -1))
-    return smoothed
+    if planes.ndim == 3:
+        return np.stack([smooth(plane, width) for plane in planes])
+    return np.asarray(cv2.blur(planes, (width, width), borderType=cv2.BORDER_REFLECT))
+
+
+def highest(planes: Plane, width: int) -> Plane:
+    """Each pixel's maximum over a square of this width."""
+    if planes.ndim == 3:
+        return np.stack([highest(plane, width) for plane in planes])
+    return np.asarray(cv2.dilate(planes, np.ones((width, width), np.uint8)))
+
+
+def lowest(planes: Plane, width: int) -> Plane:
+    return -highest(-planes, width)
 
 
 def detail(plane: Plane, width: int = 3) -> Plane:

@@ -9,10 +9,19 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageChops
-from scipy import ndimage
 
 from editharness.data import Picture
-from editharness.instruments.pixels import Plane, Size, detail, resized, slope, smooth, working_size
+from editharness.instruments.pixels import (
+    Plane,
+    Size,
+    detail,
+    highest,
+    lowest,
+    resized,
+    slope,
+    smooth,
+    working_size,
+)
 
 # How far the left, top, right and bottom edges moved, as shares of the width and height.
 Drift: TypeAlias = NDArray[np.float64]
@@ -64,10 +73,9 @@ def _plainly_differs(source: Picture, candidate: Picture) -> bool:
     if outlines.any() and np.median(change[0][outlines] / steepness[outlines]) < _STILL:
         # Most outlines stayed where they were, so there was no nudge to allow for.
         return bool(change[0].max() > _PLAIN_CHANGE / 2 or change.max() > _PLAIN_CHANGE)
-    highest = ndimage.maximum_filter(before, 2 * reach + 1, axes=(1, 2))
-    lowest = ndimage.minimum_filter(before, 2 * reach + 1, axes=(1, 2))
+    above, below = after - highest(before, 2 * reach + 1), lowest(before, 2 * reach + 1) - after
     inside = slice(reach + 2, -reach - 2)
-    beyond = np.maximum(after - highest, lowest - after)[:, inside, inside]
+    beyond = np.maximum(above, below)[:, inside, inside]
     return bool((beyond > _PLAIN_CHANGE).any())
 
 
@@ -143,6 +151,6 @@ def _spot_differs(before: Image.Image, after: Image.Image) -> bool:
     change = np.abs(smooth(np.clip(new - old, -_SPOT_CEILING, _SPOT_CEILING), 5))
     if change.max() <= _SPOT_CHANGE:
         return False
-    contrast: Plane = ndimage.morphological_gradient(old, 9) + 24
+    contrast = highest(old, 9) - lowest(old, 9) + 24
     usual = np.quantile((change / contrast)[::3, ::3], 0.99)
     return bool((change > _SPOT_CHANGE + 2.5 * usual * contrast).any())

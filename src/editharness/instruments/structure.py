@@ -3,11 +3,10 @@
 from typing import ClassVar
 
 import numpy as np
-from scipy import ndimage
 
 from editharness.data import Edit
 from editharness.instruments.instrument import Instrument, Measure, Parameters, Reading
-from editharness.instruments.pixels import Plane, grey_pair, place, slope, smooth, tile_means
+from editharness.instruments.pixels import Plane, grey_pair, highest, place, slope, smooth, tile_means
 
 _WINDOW = 7
 # SSIM's constant for its contrast and structure terms.
@@ -49,5 +48,5 @@ def _similarity(before: Plane, after: Plane) -> Plane:
 def _unmatched(slopes: Plane, others: Plane) -> float:
     """The share of outlines that have none half as strong within a pixel in the other image."""
     outlines = slopes > _OUTLINE
-    missing = outlines & (ndimage.maximum_filter(others, 3) < slopes / 2)
+    missing = outlines & (highest(others, 3) < slopes / 2)
     return float(missing.sum() / max(1, outlines.sum()))

@@ -1,15 +1,17 @@
-"""Closed questions, read from token probabilities or, from a judge without them, stated in one reply."""
+"""Questions and queries: one by one, or, of a judge that states its answers, all in one reply."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 from pydantic import Field, create_model
 
 from editharness.errors import Failure
 from editharness.judging.observer import Observer
+from editharness.judging.tools import output_schema, query
+from editharness.library import Tool
 from editharness.models import YES_NO, Part, Question, Reply, Request
 from editharness.templates import render
 
@@ -25,20 +27,30 @@ class Sheet:
     context: tuple[Part, ...]
     sections: Sequence[tuple[str, Sequence[str]]]
     answers: tuple[str, str] = YES_NO
+    tools: Sequence[Tool] = ()
+    """Query tools with typed outputs, to be run on the same images."""
 
-    def __len__(self) -> int:
+    @property
+    def size(self) -> int:
         return sum(len(questions) for _, questions in self.sections)
 
 
-def ask(observer: Observer, sheets: Sequence[Sheet]) -> list[list[float] | Failure]:
-    """For each sheet, the probability of the first answer to each of its questions, in order."""
-    asked = [sheet for sheet in sheets if len(sheet)]
+@dataclass(frozen=True)
+class Answers:
+    chances: Sequence[float] = ()
+    """For each question in order, the probability of the sheet's first answer."""
+    replies: Sequence[Reply] = ()
+    """One for each of its tools."""
+
+
+def ask(observer: Observer, sheets: Sequence[Sheet]) -> list[Answers | Failure]:
+    asked = [sheet for sheet in sheets if sheet.size or sheet.tools]
     stated = asked and observer.judge.model.profile.reading == "stated"
     answers = iter(_ask_stated(observer, asked) if stated else _ask_each(observer, asked))
-    return [next(answers) if len(sheet) else [] for sheet in sheets]
+    return [next(answers) if sheet.size or sheet.tools else Answers() for sheet in sheets]
 
 
-def _ask_each(observer: Observer, sheets: Sequence[Sheet]) -> list[list[float] | Failure]:
+def _ask_each(observer: Observer, sheets: Sequence[Sheet]) -> list[Answers | Failure]:
     questions = [
         Question(
             (*sheet.context, f"\n{rubric}\n" if rubric else ""),
@@ -49,33 +61,51 @@ def _ask_each(observer: Observer, sheets: Sequence[Sheet]) -> list[list[float] |
         for rubric, texts in sheet.sections
         for text in texts
     ]
-    answers = iter(observer.judge.ask(questions))
-    outcomes: list[list[float] | Failure] = []
+    queries = [query(observer, tool, sheet.context) for sheet in sheets for tool in sheet.tools]
+    answers, replies = iter(observer.judge.ask(questions)), iter(observer.judge.generate(queries))
+    outcomes: list[Answers | Failure] = []
     for sheet in sheets:
-        given = list(islice(answers, len(sheet)))
-        failure = next((answer for answer in given if isinstance(answer, Failure)), None)
-        outcomes.append(failure or [_bounded(a[0], _LEAST_PROBABILITY) for a in given if isinstance(a, list)])
+        given, written = list(islice(answers, sheet.size)), list(islice(replies, len(sheet.tools)))
+        failures = [answer for answer in given if isinstance(answer, Failure)] + [
+            type(reply)(f"the tool {tool.name} failed: {reply}")
+            for tool, reply in zip(sheet.tools, written, strict=True)
+            if isinstance(reply, Failure)
+        ]
+        chances = [_bounded(answer[0], _LEAST_PROBABILITY) for answer in given if isinstance(answer, list)]
+        outcomes.append(failures[0] if failures else Answers(chances, cast(list[Reply], written)))
     return outcomes
 
 
-def _ask_stated(observer: Observer, sheets: Sequence[Sheet]) -> list[list[float] | Failure]:
+def _ask_stated(observer: Observer, sheets: Sequence[Sheet]) -> list[Answers | Failure]:
+    """A sheet is one request, so that its images are paid for once."""
+    room = observer.reply_tokens
     requests = [
         Request(
             (*sheet.context, "\n" + render(__package__, "stated", sheet=sheet)),
-            _stated_schema(len(sheet)),
-            max(observer.reply_tokens, 12 * len(sheet)),
+            _stated_schema(sheet.size, tuple(output_schema(tool.outputs, room) for tool in sheet.tools)),
+            max(room, 12 * sheet.size) + room * len(sheet.tools),
         )
         for sheet in sheets
     ]
     return [
-        reply if isinstance(reply, Failure) else [_bounded(value / 100, _LEAST_STATED) for _, value in reply]
+        reply if isinstance(reply, Failure) else _stated_answers(reply)
         for reply in observer.judge.generate(requests)
     ]
 
 
-@cache
-def _stated_schema(count: int) -> type[Reply]:
-    fields: dict[str, Any] = {f"q{number}": (int, Field(ge=0, le=100)) for number in range(1, count + 1)}
+def _stated_answers(reply: Reply) -> Answers:
+    chances = [_bounded(value / 100, _LEAST_STATED) for _, value in reply if isinstance(value, int)]
+    return Answers(chances, [value for _, value in reply if isinstance(value, Reply)])
+
+
+@lru_cache(256)
+def _stated_schema(questions: int, tools: tuple[type[Reply], ...]) -> type[Reply]:
+    """The tools come first, so that what they find can inform the answers."""
+    fields: dict[str, Any] = {
+        f"tool{number}": (create_model(f"T{number}", __base__=schema), ...)
+        for number, schema in enumerate(tools, 1)
+    }
+    fields |= {f"q{number}": (int, Field(ge=0, le=100)) for number in range(1, questions + 1)}
     return create_model("Answers", __base__=Reply, **fields)
 
 

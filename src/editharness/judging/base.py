@@ -38,11 +38,11 @@ def find_faults(observer: Observer, edit: Edit) -> list[Finding]:
         render(__package__, "asks_for", instruction=edit.instruction, fault=FAULTS[n]) for n in faults
     ]
     # A sheet each, so that whether one fault was asked for never depends on the candidate's others.
-    chances = ask(observer, [Sheet((), [("", [question])], ("A", "B")) for question in questions])
+    answers = ask(observer, [Sheet((), [("", [question])], ("A", "B")) for question in questions])
     findings = []
-    for (name, reading), asked in zip(faults.items(), chances, strict=True):
+    for (name, reading), asked in zip(faults.items(), answers, strict=True):
         if isinstance(asked, Failure):
             raise asked
-        if asked[0] <= 0.5:
+        if asked.chances[0] <= 0.5:
             findings.append(Finding(entry=BASE, name=name, value=reading.value, evidence=reading.evidence))
     return findings

@@ -10,7 +10,7 @@ from editharness.data import Edit, Picture
 from editharness.errors import Failure
 from editharness.judging.judgement import Step
 from editharness.judging.observer import Observer
-from editharness.judging.showing import REGIONS, crop, name_images, show
+from editharness.judging.showing import REGIONS, crop, name_images, present, show
 from editharness.judging.tools import capped, query, run_instrument
 from editharness.library import Entry, Skill, Tool
 from editharness.models import Reply, Request
@@ -93,7 +93,7 @@ class Chain:
             reply = yield self._request(schema, render(__package__, "follow_tool", tool=tool))
             return reply.note_0
         images = crop(named, call.region, next(iter(edits.values())))
-        reply = yield query(self._observer, tool, images, self._edits[0].instruction, call.question)
+        reply = yield query(self._observer, tool, present(images, self._edits[0].instruction), call.question)
         return reply.model_dump_json(by_alias=True)
 
     def _edits_in(self, named: Mapping[str, Picture]) -> dict[str, Edit]:

@@ -1,29 +1,46 @@
 """`direct` mode: every criterion is a closed question about one candidate, and every routed tool runs."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from editharness.data import Edit
 from editharness.errors import Failure
-from editharness.judging.asking import Sheet, ask
+from editharness.judging.asking import Answers, Sheet, ask
 from editharness.judging.base import BASE, CRITERIA, PRAISE, find_faults
 from editharness.judging.judgement import Finding
 from editharness.judging.observer import Observed, Observer
-from editharness.judging.showing import show
-from editharness.judging.tools import View, query, reply_findings, run_instrument
+from editharness.judging.showing import present
+from editharness.judging.tools import View, reply_findings, run_instrument
 from editharness.library import Entry, Skill, Tool
-from editharness.models import Reply, Request
-from editharness.templates import render
+
+
+@dataclass
+class _Asked:
+    """What the judge is asked about one view of a candidate."""
+
+    sections: list[tuple[str, list[str]]] = field(default_factory=list)
+    names: list[tuple[str, str]] = field(default_factory=list)
+    """The entry and finding that each question stands for."""
+    tools: list[Tool] = field(default_factory=list)
+
+    def add(self, entry: str, rubric: str, questions: Mapping[str, str]) -> None:
+        self.sections.append((rubric, list(questions.values())))
+        self.names += [(entry, name) for name in questions]
+
+    def findings(self, answers: Answers) -> list[Finding]:
+        closed = zip(self.names, answers.chances, strict=True)
+        typed = map(reply_findings, self.tools, answers.replies)
+        return [*(Finding(entry=e, name=n, value=p) for (e, n), p in closed), *chain.from_iterable(typed)]
 
 
 @dataclass
 class _Look:
     """What one candidate is asked, and what was measured on it."""
 
-    findings: list[Finding] = field(default_factory=list)
-    sheets: list[tuple[Sheet, list[tuple[str, str]]]] = field(default_factory=list)
-    """Each with the entry and finding that each of its questions stands for."""
-    queries: list[tuple[Request[Reply], Tool]] = field(default_factory=list)
+    measured: list[Finding] = field(default_factory=list)
+    sheets: list[tuple[Sheet, _Asked]] = field(default_factory=list)
     failure: Failure | None = None
 
 
@@ -33,53 +50,38 @@ def gather_direct(
     """The findings of each edit under its entries. All their questions go to the judge together."""
     looks = [_prepare(observer, edit, entries, base) for edit, entries in edits]
     answers = iter(ask(observer, [sheet for look in looks for sheet, _ in look.sheets]))
-    replies = iter(observer.judge.generate([request for look in looks for request, _ in look.queries]))
     outcomes: list[Observed | Failure] = []
     for look in looks:
         found = []
-        for _, names in look.sheets:
-            if isinstance(chances := next(answers), Failure):
-                look.failure = chances
+        for _, asked in look.sheets:
+            if isinstance(given := next(answers), Failure):
+                look.failure = given
             else:
-                found += [Finding(entry=e, name=n, value=p) for (e, n), p in zip(names, chances, strict=True)]
-        for _, tool in look.queries:
-            if isinstance(reply := next(replies), Failure):
-                look.failure = type(reply)(f"the tool {tool.name} failed: {reply}")
-            else:
-                found += reply_findings(tool, reply)
-        outcomes.append(look.failure or Observed(found + look.findings))
+                found += asked.findings(given)
+        outcomes.append(look.failure or Observed(found + look.measured))
     return outcomes
 
 
 def _prepare(observer: Observer, edit: Edit, entries: Sequence[Entry], base: bool) -> _Look:
     look = _Look()
-    # By view: the entry, its rubric, and its questions by the names of their findings.
-    sections: dict[View, list[tuple[str, str, dict[str, str]]]] = {View(): []}
+    views: dict[View, _Asked] = defaultdict(_Asked)
     try:
         if base:
-            sections[View()].append((BASE, "", {question: question for question in (*CRITERIA, PRAISE)}))
-            look.findings += find_faults(observer, edit)
+            views[View()].add(BASE, "", {question: question for question in (*CRITERIA, PRAISE)})
+            look.measured += find_faults(observer, edit)
         for entry in entries:
             if isinstance(entry, Skill):
-                sections[View()].append((entry.name, entry.rubric, {c: c for c in questions_of(entry)}))
+                views[View()].add(entry.name, entry.rubric, {c: c for c in questions_of(entry)})
             elif entry.runs == "instrument":
-                look.findings += run_instrument(observer, entry, edit)
+                look.measured += run_instrument(observer, entry, edit)
             elif questions := closed_outputs(entry):
-                sections.setdefault(View(**entry.parameters), []).append(
-                    (entry.name, entry.procedure, questions)
-                )
-            else:
-                images = View(**entry.parameters).of(edit)
-                look.queries.append((query(observer, entry, images, edit.instruction), entry))
-        for view, asked in sections.items():
-            context = (
-                *show(view.of(edit)),
-                f"\n{render(__package__, 'instruction', instruction=edit.instruction)} ",
-            )
-            sheet = Sheet(context, [(rubric, list(questions.values())) for _, rubric, questions in asked])
-            look.sheets.append(
-                (sheet, [(entry, name) for entry, _, questions in asked for name in questions])
-            )
+                views[View(**entry.parameters)].add(entry.name, entry.procedure, questions)
+            # Words alone are evidence for no finding, and would be paid for in vain.
+            elif any(output.type not in ("text", "list") for output in entry.outputs):
+                views[View(**entry.parameters)].tools.append(entry)
+        for view, asked in views.items():
+            context = present(view.of(edit), edit.instruction)
+            look.sheets.append((Sheet(context, asked.sections, tools=asked.tools), asked))
     except Failure as failure:
         return _Look(failure=failure)
     return look

@@ -41,8 +41,8 @@ def _by_judge(observer: Observer, entries: list[Entry], tasks: Sequence[Task]) -
     sections = [("", [render(__package__, "route_by_judge", entry=entry) for entry in entries])]
     sheets = [Sheet((f'An image editing request: "{task.instruction}"\n',), sections) for task in tasks]
     return [
-        chances if isinstance(chances, Failure) else [chance > _SURE_NO for chance in chances]
-        for chances in ask(observer, sheets)
+        answers if isinstance(answers, Failure) else [chance > _SURE_NO for chance in answers.chances]
+        for answers in ask(observer, sheets)
     ]
 
 

@@ -9,6 +9,7 @@ from editharness.data import Edit, Picture
 from editharness.instruments.change import VISIBLE, change_map
 from editharness.instruments.pixels import closest_source
 from editharness.models import Part
+from editharness.templates import render
 
 Region: TypeAlias = Literal[
     "whole", "changed", "centre", "left", "right", "top", "bottom",
@@ -40,6 +41,11 @@ def show(images: Mapping[str, Picture]) -> tuple[Part, ...]:
         label = f"{kind.title()} image {number}".strip()
         parts += [f"\n{label}:" if parts else f"{label}:", picture]
     return tuple(parts)
+
+
+def present(images: Mapping[str, Picture], instruction: str) -> tuple[Part, ...]:
+    """The instruction comes last: between the images, it makes a small judge prefer the untouched source."""
+    return (*show(images), f"\n{render(__package__, 'instruction', instruction=instruction)} ")
 
 
 def crop(images: Mapping[str, Picture], region: str, edit: Edit) -> dict[str, Picture]:

@@ -1,6 +1,5 @@
 """Running tools: on an instrument, or as a second query to the judge with the real images."""
 
-from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -11,9 +10,9 @@ from editharness.errors import BadInput, explain
 from editharness.instruments import Instruments, Learner
 from editharness.judging.judgement import Finding
 from editharness.judging.observer import Observer
-from editharness.judging.showing import Region, crop, name_images, show
+from editharness.judging.showing import Region, crop, name_images
 from editharness.library import Library, Output, Tool
-from editharness.models import Reply, Request
+from editharness.models import Part, Reply, Request
 from editharness.templates import render
 
 _LIST_ITEMS = 12
@@ -58,12 +57,10 @@ def run_instrument(observer: Observer, tool: Tool, edit: Edit) -> list[Finding]:
     return [Finding(entry=tool.name, name=n, value=r.value, evidence=r.evidence) for n, r in readings.items()]
 
 
-def query(
-    observer: Observer, tool: Tool, images: Mapping[str, Picture], instruction: str, question: str = ""
-) -> Request[Reply]:
-    text = render(__package__, "query", tool=tool, instruction=instruction, question=question)
-    schema = _output_schema(tool.outputs, observer.reply_tokens)
-    return Request((*show(images), f"\n{text}"), schema, observer.reply_tokens)
+def query(observer: Observer, tool: Tool, context: tuple[Part, ...], question: str = "") -> Request[Reply]:
+    text = render(__package__, "query", tool=tool, question=question)
+    schema = output_schema(tool.outputs, observer.reply_tokens)
+    return Request((*context, f"\n\n{text}"), schema, observer.reply_tokens)
 
 
 def reply_findings(tool: Tool, reply: Reply) -> list[Finding]:
@@ -86,7 +83,7 @@ def capped(reply_tokens: int, texts: int = 1, **options: Any) -> Any:
 
 
 @lru_cache(256)
-def _output_schema(outputs: tuple[Output, ...], reply_tokens: int) -> type[Reply]:
+def output_schema(outputs: tuple[Output, ...], reply_tokens: int) -> type[Reply]:
     texts = sum({"text": 1, "list": 3}.get(output.type, 0) for output in outputs) + len(outputs) // 2 or 1
     item = max(8, min(60, reply_tokens // texts // 2))
     listed: dict[str, Any] = {"maxItems": _LIST_ITEMS, "items": {"type": "string", "maxLength": item}}

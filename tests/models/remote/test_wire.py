@@ -1,5 +1,7 @@
 """What each SDK sends and reads, and the stand-in's replies held to the SDKs' own types."""
 
+import base64
+import io
 from typing import Annotated, Literal
 
 import anthropic
@@ -16,6 +18,7 @@ from editharness.data import Picture
 from editharness.errors import BadImage, BadInput
 from editharness.models import Cache, Client, Question, Reply, Request
 from editharness.models.remote.images import encode
+from tests.fakes import photo
 from tests.loopback import Status, picture
 from tests.models.remote.calls import PRICED, Verdict, question, ready, request
 
@@ -160,6 +163,23 @@ def test_an_image_of_any_shape_fits_and_is_never_enlarged(width, height, side):
     sent = picture(encode(Picture(Image.new("RGB", (width, height))), side))
     assert max(sent.size) == min(side, max(width, height))
     assert sent.width <= width and sent.height <= height
+
+
+@pytest.mark.parametrize(
+    ("options", "trailer", "as_it_is"),
+    [
+        ({}, b"", True),
+        ({"comment": b"secret"}, b"", False),
+        ({"exif": b"Exif\0\0secret"}, b"", False),
+        ({"xmp": b"secret"}, b"", False),
+        ({}, b"secret\xff\xd9", False),
+    ],
+)
+def test_only_a_jpeg_with_nothing_but_its_pixels_is_sent_as_it_is(options, trailer, as_it_is):
+    photo(0).save(file := io.BytesIO(), "JPEG", **options)
+    sent = base64.b64decode(encode(Picture(file.getvalue() + trailer), 1024))
+    assert b"secret" not in sent
+    assert (sent == file.getvalue()) == as_it_is
 
 
 def test_a_broken_image_fails_only_its_own_request(server):
