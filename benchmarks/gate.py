@@ -17,13 +17,15 @@ from editharness import Settings
 from editharness.evaluation.intervals import share
 from editharness.evolution.fitting import Table, fit
 from editharness.evolution.labels import Labels
-from editharness.evolution.significance import level_for, loss, weigh_evidence
+from editharness.evolution.significance import LEARNER_LEVEL, level_for, loss, weigh_evidence
 from editharness.evolution.splits import split_demos
+from editharness.instruments.resemblance import Resemblance
 from editharness.judging.terms import Term
 
 DEMOS = 100
 PROPOSALS = 5
 SURVEYED = 8
+DIMENSIONS = 32
 INCUMBENT_ACCURACY = 0.65
 
 
@@ -45,22 +47,30 @@ class World:
     def noise(self, count):
         return np.column_stack([self.finding(0) for _ in range(count)])
 
-    def predicted(self, entries, rows=slice(None)):
+    def predicted(self, entries, rows=slice(None), embeddings=None):
         terms = {
             (name, str(i)): Term(1 / v.shape[1]) for name, v in entries.items() for i in range(v.shape[1])
         }
-        table = Table(terms, np.hstack(list(entries.values())), np.ones(2 * DEMOS, bool), np.ones(2 * DEMOS))
-        return fit(table, self.labels[rows]).predicted
+        learners = {} if embeddings is None else {("new", "0"): (Resemblance(None), embeddings)}
+        values, everyone = np.hstack(list(entries.values())), np.ones(2 * DEMOS, bool)
+        return fit(Table(terms, values, everyone, np.ones(2 * DEMOS), learners), self.labels[rows]).predicted
+
+    def passes(self, before, after, number, addition, level):
+        unseen = np.isin(self.labels.demo, split_demos(self.sources, Settings(), number).validation)
+        return weigh_evidence(self.labels, before, after, unseen, addition=addition).objection(level) is None
 
     def accepts(self, before, challenger, number, addition):
-        split = split_demos(self.sources, Settings(), number)
-        unseen = np.isin(self.labels.demo, split.validation)
-        evidence = weigh_evidence(self.labels, before, self.predicted(challenger), unseen, addition=addition)
-        return evidence.objection(level_for((number - 1) * PROPOSALS + PROPOSALS // 2)) is None
+        level = level_for((number - 1) * PROPOSALS + PROPOSALS // 2)
+        return self.passes(before, self.predicted(challenger), number, addition, level)
+
+    def accepts_resemblance(self, before, level=LEARNER_LEVEL):
+        """In any round, learned from embeddings that say nothing of the labels."""
+        after = self.predicted(self.incumbent | {"new": self.noise(1)}, embeddings=self.noise(DIMENSIONS))
+        return any(self.passes(before, after, n, True, level) for n in range(1, Settings().rounds + 1))
 
 
 def run_without_effect(sources, seed):
-    """A whole run of useless additions, two of them picked by a survey, and rewrites that are no better."""
+    """A whole run: useless additions, two of them picked by a survey, idle rewrites, and a resemblance."""
     world = World(sources, seed)
     before = world.predicted(world.incumbent)
     instruments = [world.incumbent | {"new": world.noise(1 + index % 4)} for index in range(SURVEYED)]
@@ -74,7 +84,7 @@ def run_without_effect(sources, seed):
             return True
         if world.accepts(before, rewrite, number, False):
             return True
-    return False
+    return world.accepts_resemblance(before)
 
 
 def true_gain(sources, number, seed, points=0.10):

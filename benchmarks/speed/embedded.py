@@ -19,6 +19,7 @@ def plain(task):
     from editharness.models.local.hardware import pick_device
     from tests.models.local.builds import plain_yes
 
+    transformers.logging.disable_progress_bar()
     processor = Chat.load(MODEL, 512).processor
     text = f'\nThe instruction was: "{task.instruction}". {DONE} Answer yes or no.'
     questions = [Question(show(name_images(task.sources, [each])), text) for each in task.candidates]

@@ -11,6 +11,7 @@ from editharness.errors import Failure, Outage
 from editharness.evaluation.probes import encode
 from editharness.events import Note
 from editharness.evolution.proposals import quoted_demo
+from editharness.evolution.significance import weigh_evidence
 from editharness.evolution.splits import split_demos
 from editharness.judging.base import PRAISE
 from editharness.library import Skill
@@ -331,6 +332,24 @@ def test_a_plain_measurement_goes_before_a_learned_one_that_is_no_more_accurate(
     run = quick_run(tmp_path / "run", settings=settings)
     assert len(run.rounds[1].trials) == 2
     assert [tool.instrument for tool in run.library.tools] == ["colour"]
+
+
+def test_a_resemblance_that_lost_on_one_rounds_unseen_sources_gets_another_round(tmp_path, monkeypatch):
+    monkeypatch.setattr("editharness.evolution.survey.instrument_names", lambda: ["resemblance"])
+    monkeypatch.setattr(
+        "editharness.instruments.resemblance.embed_change",
+        lambda edit, store: np.array([quality_of([edit.candidate]) > 0.5, 1.0]),
+    )
+    unlucky = iter([{"unseen_gain": -0.01}])
+    monkeypatch.setattr(
+        "editharness.evolution.noise_gate.weigh_evidence",
+        lambda *given, **named: replace(weigh_evidence(*given, **named), **next(unlucky, {})),
+    )
+    run = quick_run(
+        tmp_path / "run", settings=QUICK.model_copy(update={"instruments": True, "judge_entries": False})
+    )
+    assert [trial.accepted for round in run.rounds for trial in round.trials] == [False, True]
+    assert names(run.library) == ["resemblance"]
 
 
 def test_a_costly_entry_that_leans_the_wrong_way_is_dropped_after_a_few_demos(tmp_path):

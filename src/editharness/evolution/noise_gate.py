@@ -10,7 +10,7 @@ from editharness.evolution.bench import Bench
 from editharness.evolution.gate import Verdict, unusable
 from editharness.evolution.labels import Labels
 from editharness.evolution.settings import Settings
-from editharness.evolution.significance import LEAST_GAIN, level_for, loss, weigh_evidence
+from editharness.evolution.significance import LEARNER_LEVEL, LEAST_GAIN, level_for, loss, weigh_evidence
 from editharness.evolution.splits import Split
 from editharness.judging import Judgement, rank
 from editharness.library import Library
@@ -72,7 +72,8 @@ class NoiseGate:
             np.isin(labels.demo, split.validation),
             addition=addition,
         )
-        objection = evidence.objection(level_for(tried))
+        learns = len(new.table.learners) > len(old.table.learners)
+        objection = evidence.objection(LEARNER_LEVEL if learns else level_for(tried))
         if not objection and (more := _fooled(new, labels) - _fooled(old, labels)) > _PROBE_SLACK:
             objection = f"it agrees better with people, but {more:.0%} more of the probes fool it"
         praise = (
@@ -82,7 +83,7 @@ class NoiseGate:
         merit = accuracy or 0.0
         # A learned vector has hundreds of numbers, and flatters itself wherever sources look alike. It goes
         # before a plain measurement only when it leads by a standard error.
-        if len(new.table.learners) > len(old.table.learners):
+        if learns:
             merit -= math.sqrt(max(merit * (1 - merit), 0.02) / len(self._bench.demos))
         return Verdict(not objection, objection or praise, evidence.gain, accuracy, merit)
 

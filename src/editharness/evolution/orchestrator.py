@@ -14,6 +14,7 @@ from editharness.evolution.bench import unless_outage
 from editharness.evolution.proposals import Proposal, quoted_demo
 from editharness.evolution.settings import Settings
 from editharness.evolution.significance import LEAST_GAIN
+from editharness.instruments import Learner
 from editharness.judging.observer import Observer
 from editharness.judging.showing import name_images, present, show
 from editharness.judging.tools import check_tools, query
@@ -97,11 +98,17 @@ class Orchestrator:
 
     def _follow_leads(self) -> list[_Brief]:
         """The instruments that the survey found promising, and phrases, which it cannot judge unwritten."""
-        # One that lost to this very library would lose again.
+        # One that lost to this very library would lose again, at a stricter level. A learner's level stays,
+        # and it may have lost only for the few sources that were held out in that round.
         lost = "".join(
             c.text for t in self._analysis.history if t.parent == self._library.hash for c in t.changes
         )
-        fresh = [lead for lead in self._analysis.leads if f"instrument: {lead.instrument}\n" not in lost]
+        fresh = [
+            lead
+            for lead in self._analysis.leads
+            if f"instrument: {lead.instrument}\n" not in lost
+            or isinstance(self._observer.instruments[lead.instrument], Learner)
+        ]
         chosen = [lead for lead in fresh if lead.gain > LEAST_GAIN][:_LEADS_A_ROUND]
         chosen += [
             lead for lead in self._analysis.leads if lead.instrument == "phrases" and lead not in chosen

@@ -7,9 +7,11 @@ from scipy.special import stdtr
 
 from editharness.evolution.labels import Floats, Labels, Mask, Places
 
-FALSE_ALARMS = 0.05
-"""Shared out over a run of any length. It is half of the 10% that the gate promises, since proposals are
-chosen by how they do on the training part."""
+FALSE_ALARMS = 0.04
+"""Shared out over the proposals of a run of any length. It is well under the 10% that the gate promises,
+since proposals are chosen by how they do on the training part."""
+LEARNER_LEVEL = 0.015
+"""A vector learned from the demos is one hypothesis, known before any run, so it has a share of its own."""
 _PATIENCE = 12
 LEAST_GAIN = 0.02
 """What an entry must gain to be worth running on every candidate."""

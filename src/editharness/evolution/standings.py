@@ -11,6 +11,9 @@ from editharness.evolution.records import Trial
 from editharness.evolution.splits import Split
 from editharness.library import Library
 
+# An average of questions generalises better than the best of them, so a trifling gain keeps them all.
+_LEAST_FOR_A_CUT = 0.005
+
 
 class Standings:
     def __init__(
@@ -59,7 +62,7 @@ class Standings:
                 (shorter, self._gate.dispense(self.incumbent, apply((shorter,), self.incumbent), self._split))
                 for shorter in shortenings(entry)
             ]
-            if better := [pair for pair in verdicts if pair[1].accepted and pair[1].gain > 0]:
+            if better := [pair for pair in verdicts if pair[1].accepted and pair[1].gain > _LEAST_FOR_A_CUT]:
                 shorter, verdict = max(better, key=lambda pair: pair[1].gain)
                 reason = f"without one of its questions, the loss falls by {verdict.gain:.1%}"
                 self.record((shorter,), replace(verdict, reason=reason), by="pruner")
