@@ -48,7 +48,7 @@ class Instrument(ABC, Generic[P]):
     """A measurement of one candidate. Its readings are cached, so they may depend on nothing else."""
 
     summary: ClassVar[str]
-    """One sentence, for the orchestrator and the docs."""
+    """One sentence, which describes its tool."""
     measures: ClassVar[Mapping[str, Measure]]
     parameters: ClassVar[type[Parameters]] = Parameters
     version: ClassVar[int] = 1
