@@ -1,6 +1,6 @@
 """Other ways to improve the same frozen judge from the same demos: gepa, and our `paper` preset.
 
-python -m benchmarks.peers gepa|paper --demos DEMOS --test TEST --seconds N
+python -m benchmarks.peers gepa|paper --demos DEMOS --test TEST --seconds N [--limit N]
 
 Give N as the model time of our own run. Each peer goes on until its models have worked that long, and
 its judge reads the instruments' measurements of each candidate in its prompt. A resemblance is left out:
@@ -122,9 +122,10 @@ def main():
     parser.add_argument("--demos", required=True)
     parser.add_argument("--test", required=True)
     parser.add_argument("--seconds", type=float, required=True)
+    parser.add_argument("--limit", type=int, help="test on the first N tasks only")
     parser.add_argument("--out", type=Path, default=Path("runs/quality/paper"))
     options = parser.parse_args()
-    demos, test = read_demos(options.demos), read_demos(options.test)
+    demos, test = read_demos(options.demos), read_demos(options.test)[: options.limit]
     judge = Briefed(open_model(EMBEDDED_JUDGE), demos + test, Cache.of(True))
     orchestrator = open_model(EMBEDDED_ORCHESTRATOR)
 

@@ -131,7 +131,10 @@ def test_an_idle_entry_is_pruned(tmp_path):
     ]
 
 
-def test_a_question_that_only_adds_noise_is_taken_out_at_no_cost(tmp_path):
+@pytest.mark.parametrize(("least", "kept"), [(0, 1), (0.005, 2)])
+def test_a_noisy_question_is_cut_at_no_cost_unless_the_gain_is_trifling(tmp_path, monkeypatch, least, kept):
+    monkeypatch.setattr("editharness.evolution.standings._LEAST_FOR_A_CUT", least)
+
     def doubtful(question):
         return 0.5 + (answer(question) - 0.5) / 8 if TELLING in question.text else answer(question)
 
@@ -145,7 +148,7 @@ def test_a_question_that_only_adds_noise_is_taken_out_at_no_cost(tmp_path):
         judge=judge,
         settings=QUICK.model_copy(update={"rounds": 1, "judge_entries": False}),
     )
-    assert run.library.get("corner").criteria == (TELLING,)
+    assert run.library.get("corner").criteria == ("Is it tidy?", TELLING)[-kept:]
     assert sum("tidy" in question.text for question in judge.questions) == 72
     assert sum(TELLING in question.text for question in judge.questions) == 72
 

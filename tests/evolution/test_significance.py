@@ -21,7 +21,8 @@ def test_the_levels_of_a_run_of_any_length_stay_within_the_allowance():
 
 
 def test_the_gate_refuses_noise_and_sees_a_true_gain():
-    assert sum(run_without_effect(8, seed) for seed in range(20)) <= 2
+    # The promised 10%, and one standard error.
+    assert sum(run_without_effect(8, seed) for seed in range(100)) <= 13
     assert sum(true_gain(100, 1, seed) for seed in range(30)) >= 21
 
 
