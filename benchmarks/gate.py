@@ -63,10 +63,11 @@ class World:
         level = level_for((number - 1) * PROPOSALS + PROPOSALS // 2)
         return self.passes(before, self.predicted(challenger), number, addition, level)
 
-    def accepts_resemblance(self, before, level=LEARNER_LEVEL):
+    def accepts_resemblance(self, before):
         """In any round, learned from embeddings that say nothing of the labels."""
         after = self.predicted(self.incumbent | {"new": self.noise(1)}, embeddings=self.noise(DIMENSIONS))
-        return any(self.passes(before, after, n, True, level) for n in range(1, Settings().rounds + 1))
+        rounds = range(1, Settings().rounds + 1)
+        return any(self.passes(before, after, number, True, LEARNER_LEVEL) for number in rounds)
 
 
 def run_without_effect(sources, seed):
