@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from editharness.data import Edit, Picture
 from editharness.instruments.instrument import Instrument, Measure, Parameters, Reading
-from editharness.instruments.pixels import Plane, closest_source, lab, place, smooth, working_size
+from editharness.instruments.pixels import Plane, closest_source, highest, lab, place, smooth, working_size
 
 # Distances in CIELAB: what compression alone moves a patch by, and a change of colour outright.
 _NOISE = 3
@@ -34,6 +34,7 @@ class Change(Instrument[Parameters]):
         "regions": Measure("number of separate changed regions, in doublings", 0.5, 0.8),
         "spill": Measure("share of the change outside its main region", 0.1, 0.2, direction=-1),
     }
+    version = 2
 
     def measure(self, edit: Edit, parameters: Parameters) -> dict[str, Reading]:
         change = change_map(closest_source(edit), edit.candidate)
@@ -45,7 +46,7 @@ class Change(Instrument[Parameters]):
             return readings | {"area": Reading(0, "nothing visibly changed")}
 
         # Parts that nearly touch, such as the letters of a word, are one region.
-        labels, _ = ndimage.label(ndimage.maximum_filter(changed, 5))
+        labels, _ = ndimage.label(highest(change, 5) > VISIBLE)
         amounts = np.bincount(labels[changed], change[changed])
         shares = amounts / amounts.sum()
         where = place(np.argwhere(labels == shares.argmax()).mean(axis=0), change.shape)

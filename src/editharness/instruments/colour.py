@@ -39,6 +39,7 @@ class Colour(Instrument[ColourParameters]):
         "bleeding": Measure("share of colour edges that follow no outline", 0.12, 0.08, direction=-1),
         "target": Measure("share of the change that has the target colour", 0.5, 0.35, direction=1),
     }
+    version = 2
 
     def measure(self, edit: Edit, parameters: ColourParameters) -> dict[str, Reading]:
         before, after = lab_pair(edit)

@@ -1,6 +1,6 @@
 """Candidates that are no edit at all, and damage to the whole image. The base reads it for every one."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +11,14 @@ from editharness.instruments.embeddings import DINO, embed_image
 from editharness.instruments.instrument import Instrument, Measure, Parameters, Reading
 from editharness.instruments.pixels import (
     Plane,
+    Size,
     closest_source,
     detail,
     grey,
-    grey_pair,
     lab,
     ramp,
     resized,
+    shared,
     smooth,
     tile_means,
     working_size,
@@ -41,6 +42,7 @@ class Integrity(Instrument[Parameters]):
         "oversharpened": Measure("heavy sharpening over the whole image", 0, 1, direction=-1),
         "oversaturated": Measure("heavy saturation over the whole image", 0, 1, direction=-1),
     }
+    version = 2
 
     def measure(self, edit: Edit, parameters: Parameters) -> dict[str, Reading]:
         return dict.fromkeys(self.measures, Reading(0)) | {
@@ -52,12 +54,16 @@ class Integrity(Instrument[Parameters]):
             return {"unchanged": Reading(1, "it shows no change from the source")}
         if _is_blank(edit.candidate):
             return {"blank": Reading(1, "it is one flat colour")}
-        before, after = grey_pair(edit, _DETAIL_SIDE)
+        source = closest_source(edit)
+        size = working_size(source, _DETAIL_SIDE)
+        before, after = _texture(source, size), _texture(edit.candidate, size)
         return {
             "unrelated": self._unrelated(edit),
             "blurred": Reading(_blurred(before, after), "no part of it is as sharp as the source"),
             "oversharpened": Reading(_oversharpened(before, after), "the source's edges are exaggerated"),
-            "oversaturated": Reading(_oversaturated(edit), "its colours are exaggerated all over"),
+            "oversaturated": Reading(
+                _oversaturated(source, edit.candidate), "its colours are exaggerated all over"
+            ),
         }
 
     def _unrelated(self, edit: Edit) -> Reading:
@@ -74,16 +80,28 @@ class Integrity(Instrument[Parameters]):
 
 
 def _is_blank(picture: Picture) -> bool:
-    channels: Any = resized(picture, working_size(picture, _DETAIL_SIDE)).getextrema()
-    return all(high - low <= _FLAT_LEVELS for low, high in channels)
+    """The thumbnail, which is already at hand, settles nearly every case."""
+
+    def is_flat(size: Size) -> bool:
+        channels: Any = resized(picture, size).getextrema()
+        return all(high - low <= _FLAT_LEVELS for low, high in channels)
+
+    return is_flat(_COARSE) and is_flat(working_size(picture, _DETAIL_SIDE))
 
 
 def _shares_shapes(source: Picture, candidate: Picture) -> bool:
     """Whether the whole, or a few tiles, have the source's pattern of light and dark in the same place."""
-    before, after = (detail(grey(picture, _COARSE), 5) for picture in (source, candidate))
-    both, old, new = tile_means(before * after), tile_means(before**2), tile_means(after**2)
+    (before, old), (after, new) = _shapes(source, _COARSE), _shapes(candidate, _COARSE)
+    both = tile_means(before * after)
     whole = abs(both.mean()) / np.sqrt(old.mean() * new.mean() + 1)
     return bool(whole > 0.3 or (both / np.sqrt(old * new + 1) > 0.92).sum() >= 3)
+
+
+@shared
+def _shapes(picture: Picture, size: Size) -> tuple[Plane, Plane]:
+    """The pattern, and its strength in each tile."""
+    pattern = detail(np.asarray(resized(picture, size).convert("L"), np.float32), 5)
+    return pattern, tile_means(pattern**2)
 
 
 def _is_noise(picture: Picture) -> bool:
@@ -92,42 +110,51 @@ def _is_noise(picture: Picture) -> bool:
     return bool(smooth(plane, 5).std() < 0.35 * plane.std())
 
 
-def _blurred(before: Plane, after: Plane) -> float:
-    """By the crispest edges, so that a blurred background does not count, nor does lower contrast."""
+class _Texture(NamedTuple):
+    fine: Plane
+    energy: Plane
+    """The fine detail's mean square in each tile."""
+    contrast: float
+    crispness: float
+    """Of the crispest edges, so that a blurred background does not count, nor does lower contrast."""
 
-    def crispness(plane: Plane) -> float:
-        return float((_peak(detail(plane)) + 0.1) / (_peak(detail(plane, 15)) + 1))
 
-    return ramp(crispness(after) / crispness(before), 0.5, 0.3)
+@shared
+def _texture(picture: Picture, size: Size) -> _Texture:
+    plane = grey(picture, size)
+    fine = detail(plane, 5)
+    crispness = (_peak(detail(plane)) + 0.1) / (_peak(detail(plane, 15)) + 1)
+    return _Texture(fine, tile_means(fine**2), float(tile_means(plane).std()), crispness)
 
 
 def _peak(plane: Plane) -> float:
-    """The size that one pixel in 200 exceeds."""
+    """The size that one pixel in 200 exceeds. Sorting is several times quicker than `np.quantile`."""
     sizes = np.sort(np.abs(plane[::2, ::2]), axis=None)
     return float(sizes[round(0.995 * (len(sizes) - 1))])
 
 
-def _oversharpened(before: Plane, after: Plane) -> float:
+def _blurred(before: _Texture, after: _Texture) -> float:
+    return ramp(after.crispness / before.crispness, 0.5, 0.3)
+
+
+def _oversharpened(before: _Texture, after: _Texture) -> float:
     """How many times over the source's own detail appears in a typical tile, beyond a gain in contrast."""
-    old, new = detail(before, 5), detail(after, 5)
-    gain = np.median((tile_means(old * new) + 0.1) / (tile_means(old**2) + 0.1))
-    contrast = (tile_means(after).std() + 1) / (tile_means(before).std() + 1)
-    return ramp(float(gain / max(1, contrast)), 1.7, 2.4)
+    gain = np.median((tile_means(before.fine * after.fine) + 0.1) / (before.energy + 0.1))
+    return ramp(float(gain) / max(1, (after.contrast + 1) / (before.contrast + 1)), 1.7, 2.4)
 
 
-def _oversaturated(edit: Edit) -> float:
+def _oversaturated(source: Picture, candidate: Picture) -> float:
     """The source's own hues, made far stronger or driven to the limit. A new colour is not this fault."""
-    source = closest_source(edit)
-    before, after = lab(source, _COARSE), lab(edit.candidate, _COARSE)
+    before, after = lab(source, _COARSE), lab(candidate, _COARSE)
     old, new = chroma(before), chroma(after)
     coloured = old > _GREY
     if coloured.mean() < 0.1:
-        return _garish(edit.candidate) if _shares_shapes(source, edit.candidate) else 0
+        return _garish(candidate) if _shares_shapes(source, candidate) else 0
     same_hue = (before[1:] * after[1:]).sum(axis=0) > 0.85 * old * new
     # More contrast or more light brings more colour with it, which is no fault.
     light = max(1, (after[0].std() + 1) / (before[0].std() + 1))
     gain = float(np.quantile(np.where(same_hue, new / (old + 1), 0)[coloured], 0.4) / light)
-    clipped = same_hue & (new > old) & _at_limit(edit.candidate) & ~_at_limit(source)
+    clipped = same_hue & (new > old) & _at_limit(candidate) & ~_at_limit(source)
     return max(
         ramp(gain, 1.9, 2.6), ramp(float(clipped[coloured].mean()), 0.35, 0.6) * ramp(gain, 1.05, 1.25)
     )
@@ -140,7 +167,7 @@ def _garish(picture: Picture) -> float:
 
 def _at_limit(picture: Picture) -> NDArray[np.bool_]:
     """The pixels whose colour could not be any purer."""
-    colours = np.asarray(resized(picture, _COARSE), np.int16)
-    low, high = colours.min(axis=2), colours.max(axis=2)
+    channels = np.array(resized(picture, _COARSE).split(), np.int16)
+    low, high = channels.min(axis=0), channels.max(axis=0)
     at_limit: NDArray[np.bool_] = ((low < 4) | (high > 251)) & (high - low > 60)
     return at_limit

@@ -1,20 +1,20 @@
 """Pictures as small arrays, prepared once and shared by the instruments that need no model."""
 
 import threading
-from collections.abc import Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Sequence
+from typing import TypeAlias, TypeVar
 
 import cv2
 import numpy as np
 from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 from PIL import Image
-from skimage.color import rgb2lab
 
 from editharness.data import Edit, Picture
 
 Plane: TypeAlias = NDArray[np.float32]
 Size: TypeAlias = tuple[int, int]
+T = TypeVar("T")
 
 WORKING_SIDE = 192
 _SHORTEST_SIDE = 16
@@ -28,23 +28,38 @@ def working_size(picture: Picture, side: int = WORKING_SIDE) -> Size:
     return max(_SHORTEST_SIDE, round(width * scale)), max(_SHORTEST_SIDE, round(height * scale))
 
 
-@cached(LRUCache(128), key=lambda picture, size: (picture.digest, size), lock=threading.Lock())
+def shared(prepare: Callable[[Picture, Size], T]) -> Callable[[Picture, Size], T]:
+    """Keep the latest results by content, so that a source is prepared once for all its candidates."""
+    keep = cached(LRUCache(64), key=lambda picture, size: (picture.digest, size), lock=threading.Lock())
+    return keep(prepare)
+
+
+@shared
 def resized(picture: Picture, size: Size) -> Image.Image:
-    return picture.pixels().resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
+    return _resize(picture.pixels(), size)
 
 
-@cached(LRUCache(64), key=lambda picture, size: (picture.digest, size), lock=threading.Lock())
+@shared
 def lab(picture: Picture, size: Size) -> Plane:
     """CIELAB, channels first: lightness from 0 to 100, green to red, and blue to yellow."""
-    colours = rgb2lab(np.asarray(resized(picture, size), np.float32) / 255)
-    planes = np.ascontiguousarray(colours.transpose(2, 0, 1), np.float32)
-    planes.flags.writeable = False
-    return planes
+    colours = cv2.cvtColor(np.asarray(resized(picture, size), np.float32) / 255, cv2.COLOR_RGB2Lab)
+    return _read_only(np.ascontiguousarray(colours.transpose(2, 0, 1), np.float32))
 
 
+@shared
 def grey(picture: Picture, size: Size) -> Plane:
     """Brightness, from 0 to 255."""
-    return np.asarray(resized(picture, size).convert("L"), np.float32)
+    return _read_only(np.asarray(_resize(picture.pixels().convert("L"), size), np.float32))
+
+
+def _resize(image: Image.Image, size: Size) -> Image.Image:
+    # Means over areas are quicker, but then fine detail depends on the size that a candidate came in.
+    return image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
+
+
+def _read_only(planes: Plane) -> Plane:
+    planes.flags.writeable = False
+    return planes
 
 
 def closest_source(edit: Edit) -> Picture:
@@ -102,12 +117,12 @@ def slope(plane: Plane) -> Plane:
 
 def tile_means(plane: Plane) -> Plane:
     """The mean of each tile of a coarse grid."""
-    return np.asarray(Image.fromarray(plane).resize((_TILES, _TILES), Image.Resampling.BOX))
+    return np.asarray(cv2.resize(plane, (_TILES, _TILES), interpolation=cv2.INTER_AREA))
 
 
 def ramp(value: float, zero: float, one: float) -> float:
     """0 at `zero`, 1 at `one`, and level beyond them."""
-    return float(np.clip((value - zero) / (one - zero), 0, 1))
+    return min(max(float(value - zero) / (one - zero), 0.0), 1.0)
 
 
 def place(point: Sequence[float], shape: Sequence[int]) -> str:

@@ -18,6 +18,7 @@ from editharness.instruments.pixels import (
     highest,
     lowest,
     resized,
+    shared,
     slope,
     smooth,
     working_size,
@@ -63,11 +64,7 @@ def _plainly_differs(source: Picture, candidate: Picture) -> bool:
     full = source.pixels().size
     size = working_size(source, 64)
     reach = int(np.ceil(_nudge(full) * max(size) / max(full)))
-    # Smoothed, because a thin line is darker in a thumbnail when it falls on one pixel than on two.
-    before, after = (
-        smooth(np.asarray(resized(picture, size).convert("YCbCr"), np.float32).transpose(2, 0, 1), 3)
-        for picture in (source, candidate)
-    )
+    before, after = _thumbnail(source, size), _thumbnail(candidate, size)
     change, steepness = np.abs(after - before), slope(before[0])
     outlines = steepness > 2
     if outlines.any() and np.median(change[0][outlines] / steepness[outlines]) < _STILL:
@@ -77,6 +74,12 @@ def _plainly_differs(source: Picture, candidate: Picture) -> bool:
     inside = slice(reach + 2, -reach - 2)
     beyond = np.maximum(above, below)[:, inside, inside]
     return bool((beyond > _PLAIN_CHANGE).any())
+
+
+@shared
+def _thumbnail(picture: Picture, size: Size) -> Plane:
+    """Smoothed, because a thin line is darker when it falls on one pixel than on two."""
+    return smooth(np.asarray(resized(picture, size).convert("YCbCr"), np.float32).transpose(2, 0, 1), 3)
 
 
 def _aligned(source: Image.Image, candidate: Image.Image) -> tuple[Image.Image, Image.Image]:

@@ -1,10 +1,10 @@
 """Chat Completions: OpenAI, and servers such as vLLM, SGLang, llama-server and Ollama."""
 
-import json
 from typing import Any
 
 import httpx2
 import openai
+from pydantic_core import from_json, to_json
 
 from editharness.models.remote.adapter import CUT_OFF, FILTERED, REFUSED, Adapter, Call, Completion
 from editharness.models.remote.addresses import Address, Home
@@ -26,26 +26,27 @@ class OpenAI(Adapter):
     def __init__(self, model: str, address: Address, http: httpx2.Client, *, hosted: bool) -> None:
         self._model = model
         self._hosted = hosted
-        self._client = openai.OpenAI(
-            base_url=address.url,
-            api_key=address.credential(),
-            admin_api_key="",
-            http_client=http,
-            max_retries=0,
+        self._http = http
+        # The SDK settles the address and the headers, from its own variables too. Sending through it would
+        # double the CPU time of a request, and a judge with log-probabilities is sent one for each question.
+        sdk = openai.OpenAI(
+            base_url=address.url, api_key=address.credential(), admin_api_key="", http_client=http
         )
+        self._url = sdk.base_url.join("chat/completions")
+        for name, value in (sdk.auth_headers | sdk.default_headers).items():
+            if isinstance(value, str):
+                http.headers[name] = value
 
     def send(self, call: Call) -> Completion:
-        headers = {"X-Session-ID": call.session} if call.session and not self._hosted else {}
+        session = {"X-Session-ID": call.session} if call.session and not self._hosted else {}
+        response = self._http.post(self._url, content=to_json(self._body(call)), headers=session)
+        if response.is_success:
+            return _read(from_json(response.content))
         try:
-            # The typed method walks every request and builds an object for each token: most of the CPU time.
-            reply = self._client.post(
-                "/chat/completions", cast_to=bytes, body=self._body(call), options={"headers": headers}
-            )
-        except openai.APIStatusError as error:
-            raise HttpError(error.status_code, error.body, error.response.headers) from None
-        except openai.APIConnectionError as error:
-            raise error.__cause__ or error from None
-        return _read(json.loads(reply))
+            body = response.json()
+        except ValueError:
+            body = response.text
+        raise HttpError(response.status_code, body, response.headers)
 
     def _body(self, call: Call) -> dict[str, Any]:
         body: dict[str, Any] = {
