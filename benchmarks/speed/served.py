@@ -1,6 +1,7 @@
 """The rows against rewardharness."""
 
 import json
+import os
 import tempfile
 from pathlib import Path
 
@@ -102,7 +103,8 @@ def billed_tokens(seed):
 
     with tempfile.TemporaryDirectory() as folder, Loopback(reply=instant.reply) as server:
         [task] = new_tasks(seed, 1, 4, folder=Path(folder))
-        server.ignores.add("logprobs")
+        # With a price it counts as hosted, and is asked as a hosted API would be.
+        os.environ["EDITHARNESS_PRICES"] = '{"openai:judge": [1, 1]}'
         library = import_library(authors.shipped_library()).replace(mode="direct", router="judge", base=True)
         harness = Harness(library, judge=server.model(), cache=False)
         harness.check()

@@ -57,10 +57,18 @@ def test_both_versions_import(tmp_path, version):
         "counts": "list",
         "grade": "integer",
     }
-    assert all(text in tool.procedure for text in ("Transcribe what you see.", "Call it for signs.", "Prose"))
+    assert [o.description for o in tool.outputs] == ["", "", "counts (dict[str, int])", "grade (int (1-4))"]
+    assert all(text in tool.usage for text in ("Transcribe what you see.", "Call it for signs.", "Prose"))
+    assert tool.procedure == "## Protocol\n\nTranscribe what you see."
     write_library(library, tmp_path / "ours")
     assert read_library(tmp_path / "ours") == library
     assert [validate(entry) for entry in (tmp_path / "ours").glob("*s/*")] == [[], []]
+
+
+def test_a_tool_without_a_system_prompt_follows_its_body(tmp_path):
+    file = authors_library(tmp_path, 2) / "tools/text_reader/SKILL.md"
+    file.write_text(file.read_text().replace("system_prompt: Transcribe what you see.\n", ""))
+    assert import_library(tmp_path).tools[0].procedure.startswith("Call it for signs.")
 
 
 @pytest.mark.parametrize(

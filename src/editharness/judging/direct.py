@@ -77,7 +77,7 @@ def _prepare(observer: Observer, edit: Edit, entries: Sequence[Entry], base: boo
             elif questions := closed_outputs(entry):
                 views[View(**entry.parameters)].add(entry.name, entry.procedure, questions)
             # Words alone are evidence for no finding, and would be paid for in vain.
-            elif any(output.type not in ("text", "list") for output in entry.outputs):
+            elif not all(output.is_words for output in entry.outputs):
                 views[View(**entry.parameters)].tools.append(entry)
         for view, asked in views.items():
             context = present(view.of(edit), edit.instruction)
@@ -97,5 +97,7 @@ def closed_outputs(tool: Tool) -> dict[str, str]:
     if tool.runs == "inline":
         return {"passes": "By this procedure, is the edited image good?"}
     if all(output.type == "boolean" for output in tool.outputs):
-        return {output.name: output.description or f"{output.name}?" for output in tool.outputs}
+        return {
+            output.name: output.description or f"{output.name.replace('_', ' ')}?" for output in tool.outputs
+        }
     return {}

@@ -87,6 +87,11 @@ class Output(BaseModel):
     direction: int = 0
     """1 when more (or true) is better, -1 when it is worse, and 0 when only the demos can tell."""
 
+    @property
+    def is_words(self) -> bool:
+        """Words are a finding's evidence. Only the other outputs are findings."""
+        return self.type in ("text", "list")
+
     def __str__(self) -> str:
         words = ("true", "false") if self.type == "boolean" else ("higher", "lower")
         better = f", {words[self.direction < 0]} is better" if self.direction else ""
@@ -138,11 +143,18 @@ class Tool(_Entry):
         return cls(body=markdown.document(markdown.paragraph(purpose), sections), **fields)
 
     @cached_property
-    def procedure(self) -> str:
-        """What the judge reads: all but the sections that the harness acts on."""
+    def usage(self) -> str:
+        """What a judge that chooses its tools reads: all but the sections that the harness acts on."""
         if self.runs == "inline":
             return self.body
-        return markdown.split_section(markdown.split_section(self.body, "Outputs")[1], "Parameters")[1]
+        return markdown.without_sections(self.body, "Outputs", "Parameters")
+
+    @cached_property
+    def procedure(self) -> str:
+        """What is read to carry it out. A query has been chosen by then, and given its inputs."""
+        if self.runs == "inline":
+            return self.body
+        return markdown.without_sections(self.usage, "When to use", "Inputs")
 
     @cached_property
     def outputs(self) -> tuple[Output, ...]:

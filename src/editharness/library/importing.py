@@ -21,6 +21,7 @@ _TYPES = {
     "number": ("float", "number"),
     "list": ("list", "array", "dict", "object"),
 }
+_PLAIN_TYPE = re.compile(r"bool(ean)?|int(eger)?|float|number|str(ing)?|list(\[str\])?", re.IGNORECASE)
 
 
 class _Listed(BaseModel):
@@ -65,15 +66,18 @@ def _read_entry(root: Path, name: str, listed: _Listed) -> Entry:
         }
         if listed.kind == "skill":
             return Skill(**fields, body=body)
-        # Their own headings stay as text, since ours are acted on.
-        body = re.sub(r"(?im)^#+[ \t]*(outputs|parameters)[ \t:#]*$", r"\1:", body.strip())
+        # Their headings become plain text, since ours are acted on.
+        body = re.sub(r"(?m)^#+[ \t]+(.*?)[ \t:#]*$", r"\1:", body.strip())
+        # As in their method, the body is for the judge that calls the tool, and the system prompt for the tool.
+        lead, when = ("", body) if header.system_prompt else (body, "")
         outputs = [_output(field, word) for field, word in _fields(header.output_schema).items()]
         sections = {
+            "When to use": when,
             "Inputs": markdown.bullets(field for field in _fields(header.input_schema)),
             "Outputs": markdown.bullets(map(str, outputs or [Output(name="answer", type="text")])),
             "Protocol": markdown.paragraph(header.system_prompt),
         }
-        return Tool(**fields, runs="query", body=markdown.document(body, sections))
+        return Tool(**fields, runs="query", body=markdown.document(lead, sections))
 
 
 def _fields(schema: dict[str, Any] | str) -> dict[str, Any]:
@@ -89,6 +93,6 @@ def _output(field: str, word: Any) -> Output:
     head = re.split(r"\W", said.strip().lower())[0]
     kind = next((kind for kind, words in _TYPES.items() if head in words), "text")
     name = re.sub(r"\W+", "_", field)
-    return Output.model_validate(
-        {"name": name, "type": kind, "description": f"{name.replace('_', ' ')} ({said})"}
-    )
+    # A type such as `int (1-4)` says more than ours does.
+    description = "" if _PLAIN_TYPE.fullmatch(said.strip()) else f"{name.replace('_', ' ')} ({said})"
+    return Output.model_validate({"name": name, "type": kind, "description": description})

@@ -28,6 +28,12 @@ def split_section(text: str, title: str) -> tuple[str, str]:
     return "\n".join(inside).strip(), "\n".join(outside).strip()
 
 
+def without_sections(text: str, *titles: str) -> str:
+    for title in titles:
+        text = split_section(text, title)[1]
+    return text
+
+
 def list_items(text: str) -> list[str]:
     """The items of a list, each on one line. In text with no bullets, every line is an item."""
     lines = [line for line in text.splitlines() if line.strip()]
