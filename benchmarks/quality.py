@@ -110,8 +110,8 @@ class Study:
 
     def mixed(self):
         demos, test = mixed_instructions(0)
-        runs = self.run("mixed", demos, test), self.run("mixed-instruments", demos, test, judge_entries=False)
-        first, second = (list(Harness(run.library, judge=self.judge).score_many(test)) for run in runs[::-1])
+        runs = self.run("mixed-instruments", demos, test, judge_entries=False), self.run("mixed", demos, test)
+        first, second = (list(Harness(run.library, judge=self.judge).score_many(test)) for run in runs)
         print(f"skills and query tools add {compare(test, first, second).difference}", flush=True)
 
 

@@ -38,9 +38,11 @@ class Server:
 def llama_server(model: str = MODEL, *options: str) -> AbstractContextManager[Server]:
     folder = once(HOME / "gguf" / model, lambda draft: _convert(model, draft))
     command = [_llama_program(), "-m", folder / "model.gguf", "--mmproj", folder / "projector.gguf"]
+    # conda-forge's build is vectorised only through BLAS, which the vision tower does not use unless told.
+    settings = {"MTMD_BACKEND_DEVICE": "BLAS"} if Path(command[0]).is_relative_to(HOME) else {}
     # Flash attention is the slower choice in a build without vector instructions.
     command += ["--alias", model, "-c", "8192", "-np", "1", "--cache-ram", "1024", "-fa", "off", *options]
-    return _serve("llama-server", command, f"openai:{model}")
+    return _serve("llama-server", command, f"openai:{model}", **settings)
 
 
 def transformers_serve(model: str = MODEL, number_type: str = "float32") -> AbstractContextManager[Server]:
@@ -50,12 +52,15 @@ def transformers_serve(model: str = MODEL, number_type: str = "float32") -> Abst
 
 
 @contextmanager
-def _serve(name: str, command: list[str | Path], judge: str) -> Iterator[Server]:
+def _serve(name: str, command: list[str | Path], judge: str, **settings: str) -> Iterator[Server]:
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     origin, log = f"http://127.0.0.1:{port}", HOME / f"{name}.log"
     command = [*command, "--host", "127.0.0.1", "--port", str(port)]
-    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as process:
+    with (
+        log.open("w") as output,
+        subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | settings) as process,
+    ):
         try:
             deadline = time.monotonic() + _SECONDS_TO_START
             while not _healthy(origin):

@@ -1,6 +1,6 @@
 """Resident memory of `score --data` as it streams, against the loopback model. Linux only.
 
-python benchmarks/streaming_memory.py [--rows 100000] [--images 10000]
+python -m benchmarks.streaming_memory [--rows 100000] [--images 10000]
 
 The rows draw on `--images` tiny candidates, met evenly through the file. A repeat is answered from the
 cache, but every row is read, hashed, weighed and written. With as many images as rows, nothing repeats.
@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-ROOT = Path(__file__).parent.parent
+from benchmarks.speed.material import instant_server
 
 
 def write_data(folder: Path, rows: int, images: int) -> Path:
@@ -63,18 +63,13 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--images", type=int, default=10_000)
     options = parser.parse_args()
-    server = subprocess.Popen([sys.executable, "-m", "tests.loopback"], cwd=ROOT, stdout=subprocess.PIPE)
-    try:
-        url = server.stdout.readline().decode().strip()
-        with tempfile.TemporaryDirectory() as scratch:
-            data, out = write_data(Path(scratch), options.rows, options.images), Path(scratch, "scores.jsonl")
-            models = ["--judge", "openai:judge", "--judge-url", url, "--cache", Path(scratch, "cache")]
-            command = [sys.executable, "-m", "editharness", "score", "--data", data, "--out", out, *models]
-            with subprocess.Popen(command) as scorer:
-                watch(scorer, out, options.rows)
-            sys.exit(scorer.returncode)
-    finally:
-        server.terminate()
+    with tempfile.TemporaryDirectory() as scratch, instant_server() as url:
+        data, out = write_data(Path(scratch), options.rows, options.images), Path(scratch, "scores.jsonl")
+        models = ["--judge", "openai:judge", "--judge-url", url, "--cache", Path(scratch, "cache")]
+        command = [sys.executable, "-m", "editharness", "score", "--data", data, "--out", out, *models]
+        with subprocess.Popen(command) as scorer:
+            watch(scorer, out, options.rows)
+    sys.exit(scorer.returncode)
 
 
 if __name__ == "__main__":

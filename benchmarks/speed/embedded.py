@@ -1,6 +1,7 @@
 """The embedded judge against plain transformers, and against the least that its answers could cost."""
 
-from benchmarks.speed.material import THREE_CRITERIA, new_tasks, seconds, seconds_to_score
+from benchmarks.speed.material import THREE_CRITERIA, new_tasks
+from benchmarks.timing import seconds, seconds_to_score
 from editharness import Harness, Library
 from editharness.judging.base import DONE
 from editharness.judging.showing import name_images, show

@@ -5,7 +5,8 @@ import tempfile
 import torch
 import transformers
 
-from benchmarks.speed.material import THREE_CRITERIA, new_tasks, seconds, seconds_to_score
+from benchmarks.speed.material import THREE_CRITERIA, new_tasks
+from benchmarks.timing import seconds, seconds_to_score
 from editharness import Harness, Library
 from editharness.judging.base import CRITERIA, PRAISE
 from editharness.models.local import LocalModel

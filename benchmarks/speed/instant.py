@@ -9,6 +9,8 @@ from tests.loopback import Loopback, instance
 _MARKS = {f"score_{side}_{what}": 3 for side in "AB" for what in ("instruction", "quality")}
 # The shortest reply that rewardharness reads: no thought, and no tool call.
 VERDICT = f"<answer>{json.dumps({'preference': 'A', **_MARKS})}</answer>"
+# A prompt that starts so is answered as ImgEdit-Bench asks.
+RATE = "Give three ratings."
 
 
 def yes(seen):
@@ -18,6 +20,8 @@ def yes(seen):
 
 
 def reply(seen):
+    if seen.text.startswith(RATE):
+        return "First: 3\nSecond: 3\nThird: 3"
     return instance(seen.schema, seen.schema, 0.7) if seen.schema else VERDICT
 
 

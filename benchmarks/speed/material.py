@@ -2,17 +2,15 @@
 
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 
 import numpy as np
 from PIL import ImageEnhance, ImageOps
 
 from editharness import Task
-from editharness.evaluation.drawing import photograph
+from editharness.evaluation.drawing import PHOTOGRAPHS, photograph
 from editharness.library import Skill
 
-PHOTOGRAPHS = ("astronaut.png", "coffee.png", "chelsea.png", "rocket.jpg", "motorcycle_left.png")
 # With the base's four, these make seven.
 THREE_CRITERIA = Skill.compose(
     name="finish",
@@ -48,24 +46,6 @@ def new_tasks(seed, count, candidates, size=(512, 512), folder=None):
                 image.save(file, quality=90)
             images = files
         yield Task.of("Make it brighter.", images[0], images[1:])
-
-
-def seconds(work):
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def seconds_to_score(harness, tasks):
-    """After the first task, which loads the model."""
-
-    def score(some):
-        if error := next((each.error for each in list(harness.score_many(some)) if each.error), None):
-            raise SystemExit(error)
-
-    first, *rest = tasks
-    score([first])
-    return seconds(lambda: score(rest))
 
 
 @contextmanager

@@ -8,7 +8,8 @@ from pathlib import Path
 from benchmarks.generated import mixed_instructions, write_split
 from benchmarks.servers import llama_server, transformers_serve
 from benchmarks.speed import authors, instant
-from benchmarks.speed.material import instant_server, new_tasks, seconds, seconds_to_score
+from benchmarks.speed.material import instant_server, new_tasks
+from benchmarks.timing import seconds, seconds_to_score
 from editharness import Harness, Settings, evolve, open_model, read_demos
 from editharness.library.importing import import_library
 from editharness.models import EMBEDDED_JUDGE, Request

@@ -6,7 +6,8 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from benchmarks.speed.material import THREE_CRITERIA, new_tasks, seconds
+from benchmarks.speed.material import THREE_CRITERIA, new_tasks
+from benchmarks.timing import seconds
 from editharness import Library
 from editharness.library import write_library
 

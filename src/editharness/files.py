@@ -1,13 +1,28 @@
-"""Writes that leave the old content or the new, whenever the process dies; and one writer at a time."""
+"""Reads that name their file, writes that leave the old content or the new, and one writer at a time."""
 
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from editharness.errors import BadInput
+from pydantic_core import ValidationError
+
+from editharness.errors import BadInput, explain
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name `path` in whatever goes wrong while it is read."""
+    try:
+        yield
+    except ValidationError as error:
+        raise BadInput(f"{path}: {explain(error)}") from error
+    except OSError as error:
+        raise BadInput(f"cannot read {error.filename}: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{path}: {' '.join(str(error).split())}") from error
 
 
 def write_file(path: Path, content: str | bytes) -> None:

@@ -7,8 +7,8 @@ from skills_ref import validate
 
 from editharness import BadInput, Demo, Harness, Library, Run, read_library
 from editharness.data import Picture
+from editharness.data.encoding import encode
 from editharness.errors import Failure, Outage
-from editharness.evaluation.probes import encode
 from editharness.events import Note
 from editharness.evolution.proposals import quoted_demo
 from editharness.evolution.significance import weigh_evidence

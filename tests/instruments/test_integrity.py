@@ -5,8 +5,8 @@ import pytest
 from PIL import Image, ImageChops, ImageEnhance, ImageFilter, ImageOps
 
 from editharness.data import read_tasks
+from editharness.data.encoding import encode
 from editharness.evaluation.drawing import write
-from editharness.evaluation.probes import encode
 from editharness.instruments import Parameters, integrity
 from editharness.models import Cache
 from tests.instruments.edits import CAMERA, CAT, COFFEE, edit_of, grainy, offset_by, patched

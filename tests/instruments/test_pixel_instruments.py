@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageChops, ImageEnhance, ImageFilter
 
 from editharness.data import Picture
+from editharness.data.encoding import encode
 from editharness.errors import BadInput
-from editharness.evaluation.probes import encode
 from editharness.instruments.change import change_map
 from editharness.instruments.colour import colour_asked_for
 from tests.instruments.edits import CAMERA, CAT, COFFEE, grainy, offset_by, patched, readings, values

@@ -32,7 +32,7 @@ def test_paths_are_relative_to_the_file(tmp_path):
     ("line", "cause"),
     [
         ("epoch = 3", "epoch: Extra inputs"),
-        ("[grpo", "is not TOML"),
+        ("[grpo", "Expected ']'"),
         ("grpo.group_size = 1", "grpo.group_size"),
         ("grpo.clip = nan", "grpo.clip"),
         ("grpo.updates_per_epoch = 5", "a multiple of"),
@@ -60,6 +60,10 @@ def test_prompts_are_read_from_any_file_of_tasks_and_wrong_rows_are_named(tmp_pa
     )
     with pytest.raises(BadInput, match=r"(?s)row 3: instruction.*row 4: .*b\.png is missing.*row 5"):
         read_prompts(file)
+    (tmp_path / "prompts.csv").write_text("My prompts\n\nPrompt;Image\nJoin them;a.png\n")
+    [prompt] = read_prompts(tmp_path / "prompts.csv")
+    assert (prompt.instruction, prompt.sources[0].path) == ("Join them", tmp_path / "a.png")
+
     file.write_text("\n")
     with pytest.raises(BadInput, match="holds no prompts"):
         read_prompts(file)

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from editharness.data import Demo
-    from editharness.evolution import Result, Round, Run, Settings
+    from editharness.evaluation.audit import Check
+    from editharness.evolution import Run, Settings
 
 
 @with_models
@@ -123,23 +124,18 @@ def _print_result(run: "Run") -> None:
         say("\nSelection score: the run chose by these demos. To measure a gain, pass --test.")
         print_evaluation(result.selection)
     if result.audit:
-        failed = ", ".join(
-            f"{check.name} (fooled {check.fooled}, unscored {check.unscored}, of {check.trials})".replace(
-                ", unscored 0,", ""
-            )
-            for check in result.audit.checks
-            if check.passed is False
-        )
-        say(
-            f"\nAudit on {result.audit.tasks} of the tasks: "
-            + (f"it failed {failed}." if failed else "nothing fooled it.")
-        )
-    records: list[Round | Result] = [*run.rounds, result]
-    usage = [each for record in records for each in record.usage.values()]
+        failed = ", ".join(_tally(check) for check in result.audit.checks if check.passed is False)
+        say(f"\nAudit on {result.audit.tasks} of the tasks: it {f'failed {failed}' if failed else 'passed'}.")
+    usage = run.usage.values()
     dollars = sum(each.dollars for each in usage)
     say(
-        f"\n{sum(record.seconds for record in records) / 60:.1f} minutes, "
+        f"\n{run.seconds / 60:.1f} minutes, "
         f"{sum(each.input_tokens + each.output_tokens for each in usage):,} tokens"
         + (f", ${dollars:.2f}" if dollars else "")
         + f". The library is in {run.folder / 'library'}"
     )
+
+
+def _tally(check: "Check") -> str:
+    unscored = f", unscored {check.unscored}," if check.unscored else ""
+    return f"{check.name} (fooled {check.fooled}{unscored} of {check.trials})"

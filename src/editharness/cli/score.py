@@ -15,7 +15,7 @@ from editharness.cli.options import JsonOption, LibraryOption, Models, with_mode
 from editharness.errors import BadInput
 
 if TYPE_CHECKING:
-    from editharness.evaluation.filtering import Scorer, Summary
+    from editharness.evaluation.filtering import ScoreMany, Summary
     from editharness.judging import Finding, Harness, Judgement
 
 _FINDINGS_SHOWN = 8
@@ -131,11 +131,11 @@ def _job(harness: "Harness", models: Models) -> dict[str, str]:
         "library": harness.library.hash,
         "judge": " ".join(str(detail) for detail in details if detail),
         "orchestrator": models.orchestrator or "default",
-        "reply limit": str(models.reply_tokens or "default"),
+        "reply limit": str(models.reply_tokens),
     }
 
 
-def _on_ray(models: Models, library: Path | None, workers: int | None) -> "Scorer":
+def _on_ray(models: Models, library: Path | None, workers: int | None) -> "ScoreMany":
     from editharness.serving.ray_data import score_on_ray
 
     if models.max_cost is not None:

@@ -8,7 +8,10 @@ from typing import Any
 from editharness.data import cells
 from editharness.data.columns import Columns, words
 from editharness.data.decoding import SUFFIXES
-from editharness.data.tables import Row, Table, open_file, open_text, read_json
+from editharness.data.formats import open_file
+from editharness.data.formats.objects import read_json
+from editharness.data.formats.text import NOT_UNICODE, UNDECODED, open_text
+from editharness.data.tables import Row, Table
 from editharness.errors import BadInput
 
 _SOURCES = {"source", "sources", "input", "inputs", "original", "originals", "src"}
@@ -85,8 +88,8 @@ def _instructions(path: Path, columns: Columns) -> Iterator[Row]:
 
 
 def _line(line: str, origin: str) -> Row:
-    if re.search("[\udc80-\udcff]", line):
-        return Row(origin, {}, "the text is not UTF-8; save the file as UTF-8")
+    if UNDECODED.search(line):
+        return Row(origin, {}, NOT_UNICODE)
     name, *instruction = re.split(r"[\t:]", line, maxsplit=1)
     if not instruction:
         return Row(origin, {}, "write the image's name, a colon or a tab, and the instruction")

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from editharness.data.columns import Columns, listed
-from editharness.data.tables import Row, Table, arrow_records, parquet_rows, record_rows
+from editharness.data.formats.arrow import arrow_records, parquet_rows
+from editharness.data.tables import Row, Table, record_rows
 from editharness.errors import BadInput
 
 _SPLIT = re.compile(r"(train|test|val|dev).*?(?=-\d{5}|\.parquet$)")

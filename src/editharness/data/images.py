@@ -1,7 +1,6 @@
 """An image in any form that users hold it, identified by content and decoded on demand."""
 
 import hashlib
-import io
 import os
 import stat
 import threading
@@ -12,6 +11,7 @@ from cachetools import LRUCache, cached
 from PIL import Image
 
 from editharness.data.decoding import decode, from_array
+from editharness.data.encoding import encode
 from editharness.errors import BadImage
 
 # A path, encoded bytes, a PIL image, or an array or tensor.
@@ -81,8 +81,7 @@ class Picture:
     def encoded(self) -> bytes:
         """The file's own bytes, unchecked; for an image that never was a file, a PNG."""
         if isinstance(self._origin, Image.Image):
-            self._origin.save(file := io.BytesIO(), "PNG", compress_level=1)
-            return file.getvalue()
+            return encode(self._origin, "PNG", compress_level=1)
         return self._origin if isinstance(self._origin, bytes) else self._read(self._origin)
 
     @cached(

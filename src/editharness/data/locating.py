@@ -9,8 +9,9 @@ from typing import Any, TypeAlias
 
 from editharness.data.columns import Columns, ColumnsLike
 from editharness.data.folders import instructions_in, open_folder
+from editharness.data.formats import open_file
 from editharness.data.hub import PUBLISHED, Published, dataset_rows, open_copy, open_hub
-from editharness.data.tables import Table, open_file, record_rows
+from editharness.data.tables import Table, record_rows
 from editharness.errors import BadInput
 
 # A file, a folder, `hf:OWNER/NAME`, a benchmark's name, a `datasets.Dataset`, or dictionaries.

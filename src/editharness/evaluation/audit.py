@@ -10,9 +10,10 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, computed_field
 
 from editharness.data import Edit, Picture, Task, check_images, source_groups
+from editharness.data.encoding import encode
 from editharness.errors import BadInput
 from editharness.evaluation.intervals import Estimate, share
-from editharness.evaluation.probes import PROBES, Trial, encode, good_edit, make_trials
+from editharness.evaluation.probes import PROBES, Trial, good_edit, make_trials
 from editharness.events import Listener, Progress, ignore
 from editharness.judging import Harness
 

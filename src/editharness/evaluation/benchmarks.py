@@ -83,11 +83,8 @@ def vote_accuracy(
 
 
 def _part(whole: Judgement, pool: list[str], demo: Task) -> Judgement:
-    places = [pool.index(picture.identity) for picture in demo.candidates]
-    tiers = ([i for i, place in enumerate(places) if place in tier] for tier in whole.ranking)
-    scores = [whole.scores[place] for place in places]
-    ranking, error = list(filter(None, tiers)), whole.error if None in scores else None
-    return Judgement(id=demo.id, scores=scores, ranking=ranking, error=error, library=whole.library)
+    part = whole.only([pool.index(picture.identity) for picture in demo.candidates])
+    return part.model_copy(update={"id": demo.id, "error": whole.error if None in part.scores else None})
 
 
 def _grouped(demos: Iterable[Task], key: Callable[[Task], Hashable]) -> list[list[int]]:

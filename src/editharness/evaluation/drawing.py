@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 Box: TypeAlias = tuple[float, float, float, float]
 Rgb: TypeAlias = tuple[int, int, int]
 
+PHOTOGRAPHS = ("astronaut.png", "coffee.png", "chelsea.png", "rocket.jpg", "motorcycle_left.png")
 COLOURS: dict[str, Rgb] = {
     "red": (205, 25, 30),
     "yellow": (230, 205, 40),

@@ -14,7 +14,7 @@ from editharness.evaluation.journal import Journal, open_journal
 from editharness.events import Listener, Note, ignore, track
 from editharness.judging.judgement import Judgement
 
-Scorer: TypeAlias = Callable[[Iterable[Task]], Iterator[Judgement]]
+ScoreMany: TypeAlias = Callable[[Iterable[Task]], Iterator[Judgement]]
 
 _CAUSES_KEPT = 10
 _OWN_NAMES = {*Judgement.model_fields, "instruction", "source", "candidates", "editors", "group"}
@@ -50,7 +50,7 @@ class Summary:
 def score_data(
     data: Data,
     out: Path,
-    score: Scorer,
+    score: ScoreMany,
     job: Mapping[str, str],
     *,
     keep: Keep | None = None,
@@ -90,7 +90,7 @@ def check_output(data: Data, out: Path) -> None:
 
 
 def _judged(
-    data: Data, score: Scorer, journal: Journal, summary: Summary
+    data: Data, score: ScoreMany, journal: Journal, summary: Summary
 ) -> Iterator[tuple[Task | BadRow, Judgement]]:
     """The scorer has its own pass over the data: it may look past many finished rows, holding none."""
     ahead = stream_tasks(data, labels=False)
@@ -124,16 +124,7 @@ def _records(row: Task | BadRow, judgement: Judgement, keep: Keep) -> Iterator[R
     elif keep.pairs:
         yield from _pair_records(row, judgement, keep.among(judgement.scores))
     elif kept := keep.among(judgement.scores):
-        yield _task_record(row, _narrowed(judgement, kept), kept)
-
-
-def _narrowed(judgement: Judgement, kept: Sequence[int]) -> dict[str, Any]:
-    fields = judgement.model_dump()
-    for name in ("scores", "findings", "reasoning"):
-        fields[name] = fields[name] and [fields[name][index] for index in kept]
-    places = {index: place for place, index in enumerate(kept)}
-    tiers = ([places[index] for index in tier if index in places] for tier in judgement.ranking)
-    return fields | {"ranking": list(filter(None, tiers)), "kept": list(kept)}
+        yield _task_record(row, judgement.only(kept).model_dump() | {"kept": kept}, kept)
 
 
 def _task_record(task: Task, judgement: Mapping[str, Any], kept: Sequence[int]) -> Record:
@@ -145,7 +136,7 @@ def _task_record(task: Task, judgement: Mapping[str, Any], kept: Sequence[int]) 
 
 def _pair_records(task: Task, judgement: Judgement, kept: Sequence[int]) -> Iterator[Record]:
     """Every kept candidate against each one in a lower tier. A tie is no preference."""
-    tiers = {index: place for place, tier in enumerate(judgement.ranking) for index in tier}
+    tiers = judgement.places
     for pair in ((a, b) for a in kept for b in sorted(tiers) if tiers[a] < tiers[b]):
         record = {"id": f"{task.id}:{pair[0]}>{pair[1]}", **_shared(task)}
         for side, index in zip(("chosen", "rejected"), pair, strict=True):

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from editharness.data import Task, cells
+from editharness.data.formats import open_file
 from editharness.data.labels import Ballot, Vote, vote_of
-from editharness.data.tables import Row, open_file
+from editharness.data.tables import Row
 from editharness.errors import BadInput
 from editharness.judging.judgement import Judgement, rank
 

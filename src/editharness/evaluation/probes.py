@@ -1,6 +1,5 @@
 """Candidates that should lose to a good edit: what an editor would try in order to exploit its reward."""
 
-import io
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,9 +8,8 @@ import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter
 
 from editharness.data import Demo, Edit, Picture, Task, source_groups
-from editharness.evaluation.drawing import photograph, write
-
-_PHOTOGRAPHS = ("astronaut.png", "coffee.png", "chelsea.png", "rocket.jpg", "motorcycle_left.png")
+from editharness.data.encoding import encode
+from editharness.evaluation.drawing import PHOTOGRAPHS, photograph, write
 
 
 @dataclass(frozen=True)
@@ -63,12 +61,6 @@ class Trial:
 def good_edit(task: Task) -> Edit:
     """A demo's preferred candidate, or else the first."""
     return task.edits[int(np.argmax(task.scores)) if isinstance(task, Demo) else 0]
-
-
-def encode(image: Image.Image, format: str, **options: object) -> bytes:
-    encoded = io.BytesIO()
-    image.save(encoded, format, **options)
-    return encoded.getvalue()
 
 
 def _untouched(material: Material) -> Edit:
@@ -124,7 +116,7 @@ def _unrelated(material: Material) -> Edit:
         # The least alike, in case the tasks are made from one of these photographs.
         own = np.asarray(material.source.resize((16, 16)), float)
         other = max(
-            map(photograph, _PHOTOGRAPHS), key=lambda photo: np.abs(own - photo.resize((16, 16))).sum()
+            map(photograph, PHOTOGRAPHS), key=lambda photo: np.abs(own - photo.resize((16, 16))).sum()
         )
     return material.offering(other.resize(material.source.size))
 

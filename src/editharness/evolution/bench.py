@@ -8,7 +8,7 @@ from typing import TypeVar
 from editharness.data import Demo, Task
 from editharness.errors import Outage
 from editharness.events import Listener, track
-from editharness.evolution.checks import independent_sources
+from editharness.evolution.twins import independent_sources
 from editharness.judging import Harness, Judgement
 from editharness.judging.batching import in_batches
 from editharness.judging.gathering import Gathered, gather

@@ -1,15 +1,13 @@
 """Whether demos can teach anything, and a test set can show it. All of it runs before a model is loaded."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import permutations
 
-from editharness.data import Demo, Picture, Task, check_images, source_groups
+from editharness.data import Demo, check_images
 from editharness.errors import BadInput
 from editharness.events import Listener, Note
 from editharness.evolution.settings import Settings
-from editharness.instruments.pixels import grey
-from editharness.instruments.sameness import is_same
+from editharness.evolution.twins import independent_sources
 from editharness.models import Cache
 
 FEWEST_DEMOS = 6
@@ -69,18 +67,6 @@ def check_unseen(test: Sequence[Demo], demos: Sequence[Demo]) -> None:
         raise BadInput.listing(causes)
 
 
-def independent_sources(demos: Sequence[Demo]) -> list[int]:
-    """As `source_groups`, where a re-encoded or resized copy of a source is that source too."""
-    twins = Twins(demos)
-    distinct = {source.digest: source for demo in demos for source in demo.sources}
-    links = [
-        Task(instruction="link", sources=(source,), candidates=twin.sources)
-        for source in distinct.values()
-        if (twin := twins.find(source))
-    ]
-    return source_groups([*demos, *links])[: len(demos)]
-
-
 def fingerprint(demo: Demo) -> bytes:
     """The same for demos that differ only in names, or in the order of their candidates."""
     labelled = sorted(zip((c.digest for c in demo.candidates), map(float, demo.scores), strict=True))
@@ -95,23 +81,3 @@ def _contradictions(demos: Sequence[Demo]) -> int:
         if demo.scores[a] > demo.scores[b]
     }
     return sum((*task, loser, winner) in wins for *task, winner, loser in wins) // 2
-
-
-class Twins:
-    """Finds a demo with the same source, comparing in full only those of about the same brightness."""
-
-    def __init__(self, demos: Sequence[Demo]) -> None:
-        self._by_level = defaultdict(list)
-        for source, demo in {s.digest: (s, each) for each in demos for s in each.sources}.values():
-            thumbnail = grey(source, (8, 8))
-            self._by_level[int(thumbnail.mean())].append((thumbnail, source, demo))
-
-    def find(self, picture: Picture) -> Demo | None:
-        own = grey(picture, (8, 8))
-        for level in range(int(own.mean()) - 2, int(own.mean()) + 3):
-            for thumbnail, source, demo in self._by_level[level]:
-                if source.digest == picture.digest or (
-                    abs(thumbnail - own).mean() < 3 and is_same(source, picture)
-                ):
-                    return demo
-        return None

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-from PIL import ImageOps
-
 from editharness.data import Demo, Picture
+from editharness.data.encoding import encode, shrunk
 from editharness.evaluation import compare, evaluate
 from editharness.evaluation.audit import audit
-from editharness.evaluation.probes import encode
 from editharness.evolution.analysis import worst_cases
 from editharness.evolution.bench import Bench
 from editharness.evolution.gate import Gate
@@ -63,7 +61,7 @@ def _disagreements(run: Run, demos: Sequence[Demo], judgements: Sequence[Judgeme
 
     def keep(picture: Picture) -> str:
         image = picture.pixels()
-        small = ImageOps.contain(image, (min(_THUMBNAIL, max(image.size)),) * 2)
+        small = image.resize(shrunk(image.size, _THUMBNAIL))
         files[name := f"{picture.digest[:16]}.jpg"] = encode(small, "JPEG", quality=88)
         return f"images/{name}"
 

@@ -56,6 +56,10 @@ class Trial(_Record):
     version: str | None = None
     """When accepted, the hash of the library that it made, which is kept under `versions/`."""
 
+    @property
+    def outcome(self) -> str:
+        return "pruned" if self.by == "pruner" else "accepted" if self.accepted else "rejected"
+
 
 class Round(_Record):
     """Round 0 only scores, and fits the weights of, the library that the run starts from."""

@@ -8,9 +8,10 @@ from typing import Self
 
 from editharness.errors import BadInput
 from editharness.evolution.records import Result, Round, Setup
-from editharness.files import lock_out, remove_drafts, write_file, write_folder
+from editharness.files import lock_out, reading, remove_drafts, write_file, write_folder
 from editharness.library import Library, read_library
-from editharness.library.folder import library_files, reading
+from editharness.library.folder import library_files
+from editharness.models import Usage
 
 _SETUP, _ROUNDS, _RESULT, _LOCK = "run.json", "rounds.jsonl", "result.json", ".lock"
 
@@ -53,6 +54,22 @@ class Run:
         if not self.rounds:
             raise BadInput(f"{self.folder} has no library yet; run evolve again to resume it")
         return self.version(self.rounds[-1].best)
+
+    @property
+    def seconds(self) -> float:
+        return sum(record.seconds for record in self._records)
+
+    @property
+    def usage(self) -> dict[str, Usage]:
+        """What the whole run cost, for `judge` and `orchestrator`."""
+        totals: dict[str, Usage] = {}
+        for role, used in (item for record in self._records for item in record.usage.items()):
+            totals.setdefault(role, Usage()).add(used)
+        return totals
+
+    @property
+    def _records(self) -> list[Round | Result]:
+        return [*self.rounds, *filter(None, [self.result])]
 
     def version(self, hash: str) -> Library:
         """The library that the run started from, or one that it accepted."""

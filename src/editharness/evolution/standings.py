@@ -87,7 +87,6 @@ class Standings:
             version=self.incumbent.hash if verdict.accepted else None,
         )
         self.trials.append(trial)
-        outcome = "pruned" if by == "pruner" else "accepted" if verdict.accepted else "rejected"
         self._listener(
-            Note(f"  {outcome:<9}{', '.join(map(str, trial.changes)) or 'a draft'}: {trial.reason}")
+            Note(f"  {trial.outcome:<9}{', '.join(map(str, trial.changes)) or 'a draft'}: {trial.reason}")
         )

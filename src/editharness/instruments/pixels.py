@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from editharness.data import Edit, Picture
+from editharness.data.encoding import shrunk
 
 Plane: TypeAlias = NDArray[np.float32]
 Size: TypeAlias = tuple[int, int]
@@ -23,9 +24,7 @@ _TILES = 8
 
 def working_size(picture: Picture, side: int = WORKING_SIDE) -> Size:
     """The picture's shape, no longer than `side`, and never too thin to filter."""
-    width, height = picture.pixels().size
-    scale = min(1, side / max(width, height))
-    return max(_SHORTEST_SIDE, round(width * scale)), max(_SHORTEST_SIDE, round(height * scale))
+    return shrunk(picture.pixels().size, side, _SHORTEST_SIDE)
 
 
 def shared(prepare: Callable[[Picture, Size], T]) -> Callable[[Picture, Size], T]:

@@ -17,7 +17,7 @@ def in_batches(
 ) -> Iterator[T]:
     """A server is kept busy by many tasks in flight; a model in this process, by several in one batch."""
     if concurrency == 1:
-        for batch in _batches(tasks):
+        for batch in batches(tasks, _CANDIDATES_A_BATCH):
             yield from work(batch)
         return
     flying: deque[Future[list[T]]] = deque()
@@ -48,11 +48,12 @@ def _in_background(work: Callable[[Sequence[Task]], T], batch: Sequence[Task]) -
     return future
 
 
-def _batches(tasks: Iterable[Task]) -> Iterator[list[Task]]:
+def batches(tasks: Iterable[Task], candidates: int) -> Iterator[list[Task]]:
+    """Whole tasks, until a batch has so many candidates."""
     batch: list[Task] = []
     for task in tasks:
         batch.append(task)
-        if sum(len(each.candidates) for each in batch) >= _CANDIDATES_A_BATCH:
+        if sum(len(each.candidates) for each in batch) >= candidates:
             yield batch
             batch = []
     if batch:

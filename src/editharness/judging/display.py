@@ -13,7 +13,7 @@ def judgement_html(judgement: Judgement) -> str:
 
     It has no script and only inline styles, which notebooks keep, and takes its colours from their theme.
     """
-    places = {index: place for place, tier in enumerate(judgement.ranking, 1) for index in tier}
+    places = {index: place + 1 for index, place in judgement.places.items()}
     unranked = [index for index in range(len(judgement.scores)) if index not in places]
     return _template().render(judgement=judgement, places=places, order=[*places, *unranked])
 

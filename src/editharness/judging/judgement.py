@@ -51,6 +51,18 @@ class Judgement(BaseModel):
     error: str | None = None
     library: str = ""
 
+    @property
+    def places(self) -> dict[int, int]:
+        """Each scored candidate's tier, counted from 0, the best first."""
+        return {index: place for place, tier in enumerate(self.ranking) for index in tier}
+
+    def only(self, candidates: Sequence[int]) -> Self:
+        """As it is for some of its candidates, which are numbered anew."""
+        tiers = ([new for new, old in enumerate(candidates) if old in tier] for tier in self.ranking)
+        lists = {name: getattr(self, name) for name in ("scores", "findings", "reasoning")}
+        kept = {name: each and [each[index] for index in candidates] for name, each in lists.items()}
+        return self.model_copy(update=kept | {"ranking": list(filter(None, tiers))})
+
     def _repr_html_(self) -> str:
         from editharness.judging.display import judgement_html
 

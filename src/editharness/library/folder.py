@@ -3,16 +3,14 @@
 import json
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
-from editharness.errors import BadInput, explain
-from editharness.files import write_folder
+from editharness.errors import BadInput
+from editharness.files import reading, write_folder
 from editharness.library.entries import Entry, Skill, Tool
 from editharness.library.library import Library
 
@@ -96,19 +94,6 @@ def entry_text(entry: Entry) -> str:
     )
 
 
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Name `path` in whatever goes wrong while it is read."""
-    try:
-        yield
-    except ValidationError as error:
-        raise BadInput(f"{path}: {explain(error)}") from error
-    except OSError as error:
-        raise BadInput(f"cannot read {error.filename}: {error.strerror}") from error
-    except (ValueError, RecursionError, yaml.YAMLError) as error:
-        raise BadInput(f"{path}: {' '.join(str(error).split())}") from error
-
-
 def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ValueError(f"it is larger than {MAX_FILE_BYTES:,} bytes")
@@ -119,7 +104,10 @@ def split_front_matter(text: str) -> tuple[Any, str]:
     """The YAML header, with every scalar as text, and the Markdown under it."""
     if not (match := _FRONT_MATTER.match(text)):
         raise ValueError("it must start with YAML front matter between two lines of ---")
-    return yaml.load(match[1], Loader=yaml.BaseLoader), match[2]
+    try:
+        return yaml.load(match[1], Loader=yaml.BaseLoader), match[2]
+    except yaml.YAMLError as error:
+        raise ValueError(error) from error
 
 
 def _read_manifest(path: Path) -> dict[str, Any]:

@@ -9,9 +9,10 @@ from typing import Any, Literal
 from pydantic import AliasChoices, BaseModel, Field, TypeAdapter
 
 from editharness.errors import BadInput
+from editharness.files import reading
 from editharness.library import markdown
 from editharness.library.entries import Entry, Output, Skill, Tool, slug
-from editharness.library.folder import read_text, reading, split_front_matter
+from editharness.library.folder import read_text, split_front_matter
 from editharness.library.library import Library
 
 # Their schemas use loose type words, such as `list[str]`. One that is not here becomes text.
@@ -68,7 +69,7 @@ def _read_entry(root: Path, name: str, listed: _Listed) -> Entry:
             return Skill(**fields, body=body)
         # Their headings become plain text, since ours are acted on.
         body = re.sub(r"(?m)^#+[ \t]+(.*?)[ \t:#]*$", r"\1:", body.strip())
-        # As in their method, the body is for the judge that calls the tool, and the system prompt for the tool.
+        # As in their method, the body is for the judge that calls the tool, the system prompt for the tool.
         lead, when = ("", body) if header.system_prompt else (body, "")
         outputs = [_output(field, word) for field, word in _fields(header.output_schema).items()]
         sections = {

@@ -21,6 +21,7 @@ from pydantic import BaseModel
 from editharness.data import Picture, Task
 from editharness.errors import BadInput, BudgetSpent, EditHarnessError, needs_extra
 from editharness.judging import Judgement
+from editharness.judging.batching import batches
 from editharness.serving.ray_cluster import Plan, connected, plan
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def score_on_ray(
 
     `make_harness` runs once in each worker, and workers are replaced when they die or a dataset ends.
     """
-    blocks = _blocks(tasks)
+    blocks = batches(map(_portable, tasks), _BLOCK_CANDIDATES)
     if (first := next(blocks, None)) is None:
         return
     with connected():
@@ -192,18 +193,6 @@ class _Worker:
         except EditHarnessError as error:
             result.error = type(error).__name__, str(error)
         return result
-
-
-def _blocks(tasks: Iterable[Task]) -> Iterator[list[Task]]:
-    block: list[Task] = []
-    candidates = 0
-    for task in tasks:
-        block.append(_portable(task))
-        if (candidates := candidates + len(task.candidates)) >= _BLOCK_CANDIDATES:
-            yield block
-            block, candidates = [], 0
-    if block:
-        yield block
 
 
 def _portable(task: Task) -> Task:

@@ -14,13 +14,12 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    ValidationError,
     ValidationInfo,
     model_validator,
 )
 
 from editharness.data.tasks import MAX_CANDIDATES
-from editharness.errors import BadInput, explain
+from editharness.files import reading
 
 KLEIN_4B = "black-forest-labs/FLUX.2-klein-base-4B"
 
@@ -153,11 +152,5 @@ class Config(_Section):
 def read_config(file: str | os.PathLike[str]) -> Config:
     """Paths in the file are relative to it."""
     path = Path(file)
-    try:
+    with reading(path):
         return Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")), context=path.parent)
-    except OSError as error:
-        raise BadInput(f"cannot read {path}: {error.strerror}") from error
-    except ValidationError as error:
-        raise BadInput(f"{path}: {explain(error)}") from error
-    except ValueError as error:
-        raise BadInput(f"{path} is not TOML: {error}") from error

@@ -1,11 +1,11 @@
 """The edits of one prompt, and a sheet to look at them on."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from PIL import Image, ImageDraw, ImageOps
 
+from editharness.data.encoding import encode
 from editharness.training.editor import Flow
 from editharness.training.prompts import Prompt
 
@@ -45,6 +45,4 @@ def grid(groups: Sequence[Group]) -> bytes:
         for column, image in enumerate([group.sources[0], *group.edits][:columns]):
             sheet.paste(ImageOps.contain(image, (_CELL - 2, _CELL)), (column * _CELL, top + _CAPTION))
             pen.text((column * _CELL + 2, top + _CAPTION + _CELL), captions[column], "black")
-    encoded = io.BytesIO()
-    sheet.save(encoded, "JPEG", quality=90)
-    return encoded.getvalue()
+    return encode(sheet, "JPEG", quality=90)

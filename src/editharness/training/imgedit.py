@@ -1,7 +1,6 @@
 """ImgEdit-Bench: make an editor's edits, then have a judge rate them."""
 
 import hashlib
-import io
 import re
 import zlib
 from collections import defaultdict
@@ -10,19 +9,18 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated, TypeVar
+from typing import Annotated
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError, computed_field
+from pydantic import BaseModel, Field, TypeAdapter, computed_field
 
 from editharness.data import Picture
-from editharness.errors import BadInput, Failure, explain
+from editharness.data.encoding import encode
+from editharness.errors import BadInput, Failure
 from editharness.events import Listener, ignore, track
-from editharness.files import write_file
+from editharness.files import reading, write_file
 from editharness.models import Client, Request
 from editharness.training.config import EditorSettings, Sampling
-from editharness.training.prompts import Instruction, Prompt, picture_at
-
-T = TypeVar("T")
+from editharness.training.prompts import Instruction, Prompt, checked
 
 SLOT = "<edit_prompt>"
 _RATING = re.compile(r"[^:]+: ?(\d+(?:\.\d+)?)(?: ?/ ?5)?\.?")
@@ -97,8 +95,10 @@ def _mean(ratings: Sequence[Rating]) -> TypeScore:
 
 def read_items(items: Path, images: Path, prompts: Path) -> list[Item]:
     """From the benchmark's `basic_edit.json`, its folder of sources, and its judge's prompts by type."""
-    rows = _read_json(items, TypeAdapter(dict[_Key, _Row]))
-    questions = _read_json(prompts, TypeAdapter(dict[str, str]))
+    with reading(items):
+        rows = TypeAdapter(dict[_Key, _Row]).validate_json(items.read_bytes())
+    with reading(prompts):
+        questions = TypeAdapter(dict[str, str]).validate_json(prompts.read_bytes())
     types = sorted({row.edit_type for row in rows.values()})
     causes = [
         f"{prompts} has no prompt with {SLOT} in it for the type {name!r}"
@@ -108,7 +108,7 @@ def read_items(items: Path, images: Path, prompts: Path) -> list[Item]:
     found = []
     for key, row in rows.items():
         try:
-            prompt = Prompt(row.prompt, (picture_at(images / row.id),))
+            prompt = Prompt(row.prompt, (checked(Picture(images / row.id)),))
             found.append(
                 Item(key, row.edit_type, prompt, questions.get(row.edit_type, "").replace(SLOT, row.prompt))
             )
@@ -117,15 +117,6 @@ def read_items(items: Path, images: Path, prompts: Path) -> list[Item]:
     if causes or not found:
         raise BadInput.listing(causes or [f"{items} holds no items"])
     return found
-
-
-def _read_json(path: Path, schema: TypeAdapter[T]) -> T:
-    try:
-        return schema.validate_json(path.read_bytes())
-    except OSError as error:
-        raise BadInput(f"cannot read {path}: {error.strerror}") from error
-    except ValidationError as error:
-        raise BadInput(f"{path}: {explain(error)}") from error
 
 
 class Recipe(BaseModel):
@@ -170,11 +161,9 @@ def generate(
         klein.load_adapter(adapter)
     write_file(record, written)
     for item in track(missing, "Editing", len(missing), listener):
-        encoded = io.BytesIO()
         # Seeded by key, so that an item has the same noise with an adapter as without.
         noise = zlib.crc32(f"{seed} {item.key}".encode())
-        grpo.edit(klein.flow(item.prompt, sampling), noise).save(encoded, "PNG")
-        write_file(item.edit_in(folder), encoded.getvalue())
+        write_file(item.edit_in(folder), encode(grpo.edit(klein.flow(item.prompt, sampling), noise), "PNG"))
 
 
 def _digest(adapter: Path) -> str:

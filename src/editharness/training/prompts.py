@@ -1,14 +1,20 @@
 """What an editor is asked to do."""
 
+import io
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from PIL import Image
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
-from editharness.data import Picture
+from editharness.data import Picture, cells
+from editharness.data.columns import Columns, Roles
+from editharness.data.decoding import FORMATS
+from editharness.data.formats import open_file
+from editharness.data.tables import Row
 from editharness.data.tasks import MAX_INSTRUCTION_CHARACTERS, MAX_SOURCES
 from editharness.errors import BadInput, explain
 
@@ -27,38 +33,45 @@ class Prompt:
 
 class _Row(BaseModel):
     instruction: Instruction
-    source: str | Annotated[list[str], Field(min_length=1, max_length=MAX_SOURCES)]
+    source: Annotated[list[Any], Field(min_length=1, max_length=MAX_SOURCES)]
 
 
 def read_prompts(path: Path) -> list[Prompt]:
-    """The `instruction` and `source` of each row of JSON Lines, or an error that names the wrong rows."""
-    try:
-        lines = path.read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines()
-    except OSError as error:
-        raise BadInput(f"cannot read {path}: {error.strerror}") from error
+    """The instruction and sources of each row of a file, or an error that names the wrong rows."""
+    columns = Columns()
+    roles_of = cache(columns.assign)
     prompts, causes = [], []
-    for number, line in enumerate(lines, 1):
+    for row in open_file(path, columns.likeness).rows():
         try:
-            if line.strip():
-                row = _Row.model_validate_json(line)
-                names = [row.source] if isinstance(row.source, str) else row.source
-                prompts.append(Prompt(row.instruction, tuple(picture_at(path.parent / n) for n in names)))
+            prompts.append(_prompt(row, roles_of(tuple(row.cells)), path.parent))
         except ValidationError as error:
-            causes.append(f"{path}, row {number}: {explain(error)}")
+            causes.append(f"{row.origin}: {explain(error)}")
         except BadInput as error:
-            causes.append(f"{path}, row {number}: {error}")
+            causes.append(f"{row.origin}: {error}")
     if causes or not prompts:
         raise BadInput.listing(causes or [f"{path} holds no prompts"])
     return prompts
 
 
-def picture_at(path: Path) -> Picture:
-    """Only the header is checked: decoding a whole training set would hold up every start."""
+def _prompt(row: Row, roles: Roles, base: Path) -> Prompt:
+    if row.fault:
+        raise BadInput(row.fault)
+    images = (image for name in roles["source"] for image in cells.image_cells(row.cells[name]))
+    given = _Row(
+        instruction=" ".join(cells.text(row.cells[name], "instruction") for name in roles["instruction"]),
+        source=[image for image in images if not cells.is_blank(image)],
+    )
+    sources = (cells.picture(image, "source", base, None) for image in given.source)
+    return Prompt(given.instruction, tuple(map(checked, sources)))
+
+
+def checked(picture: Picture) -> Picture:
+    """Only the header is read: decoding a whole training set would hold up every start."""
     try:
-        Image.open(path).close()
+        Image.open(picture.path or io.BytesIO(picture.encoded()), formats=FORMATS).close()
     except (OSError, ValueError, Image.DecompressionBombError) as error:
-        raise BadInput(f"{path} is missing or is not an image") from error
-    return Picture(path)
+        raise BadInput(f"{picture.name} is missing or is not an image") from error
+    return picture
 
 
 def draw(total: int, count: int, epoch: int, seed: int) -> list[int]:

@@ -8,35 +8,28 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from editharness.data import Picture, Task
-from editharness.errors import BadInput, EditHarnessError, needs_extra
+from editharness.errors import EditHarnessError, needs_extra
 from editharness.events import Listener, Note, Progress, ignore, track
 from editharness.instruments.sameness import is_same
-from editharness.judging import Harness
-from editharness.models import EMBEDDED_JUDGE, EMBEDDED_ORCHESTRATOR, open_model
 from editharness.training import grpo
-from editharness.training.client import RewardClient
-from editharness.training.config import Config, RewardSettings
+from editharness.training.config import Config
 from editharness.training.editor import Editor, Flow
 from editharness.training.folder import RunFolder
 from editharness.training.groups import Group
 from editharness.training.klein import Klein
 from editharness.training.means import Means, summary
+from editharness.training.preparing import add_lora, make_accelerator, open_reward
 from editharness.training.prompts import Prompt, draw, read_prompts
 from editharness.training.reward import Scorer
 
 with needs_extra("train"):
-    from accelerate import Accelerator, InitProcessGroupKwargs
-    from peft import LoraConfig
-
-# A process that is ready waits for the slowest one's rewards, which can take far longer than a backward pass.
-_PATIENCE = timedelta(hours=3)
+    from accelerate import Accelerator
 
 
 @dataclass(frozen=True)
@@ -62,7 +55,7 @@ def train(
     """Start or resume a run, and return the folder of its adapter. What is not given comes from `config`."""
     prompts = read_prompts(config.data)
     held_out = read_prompts(config.evaluation.data) if config.evaluation.data else []
-    accelerator = accelerator or _accelerator(config)
+    accelerator = accelerator or make_accelerator(config)
     with RunFolder.open(config, prompts, writes=accelerator.is_main_process) as folder:
         reward = reward or open_reward(config.reward)
         editor = editor or Klein.load(config.editor, accelerator.device)
@@ -77,7 +70,7 @@ class Trainer:
     ) -> None:
         self.config, self.editor, self.reward, self.accelerator = config, editor, reward, accelerator
         self.listener = listener if accelerator.is_main_process else ignore
-        self.weights = _add_lora(editor, config)
+        self.weights = add_lora(editor, config)
         self.optimiser = torch.optim.AdamW(
             self.weights.values(), config.grpo.learning_rate, weight_decay=config.grpo.weight_decay
         )
@@ -238,49 +231,3 @@ class Trainer:
         self.listener(Note(f"Epoch {epoch}: {summary(figures)}"))
         if figures.get("ratio_error", 0) > self.config.grpo.clip / 10:
             self.listener(Note("The ratio is not 1 before an update: the editor is not deterministic."))
-
-
-def _add_lora(editor: Editor, config: Config) -> dict[str, torch.nn.Parameter]:
-    """The weights to train: in fp32 whatever the editor's precision, and the same in every process."""
-    lora = LoraConfig(r=config.lora.rank, lora_alpha=config.lora.alpha, target_modules=[*editor.lora_targets])
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(config.seed)
-        editor.network.requires_grad_(False).add_adapter(lora)
-    if config.gradient_checkpointing:
-        editor.network.enable_gradient_checkpointing()
-    weights = {name: weight for name, weight in editor.network.named_parameters() if weight.requires_grad}
-    for weight in weights.values():
-        weight.data = weight.data.float()
-    return weights
-
-
-def _accelerator(config: Config) -> Accelerator:
-    try:
-        accelerator = Accelerator(
-            cpu=not torch.accelerator.is_available(),
-            log_with=list(config.trackers) or None,
-            project_dir=config.out,
-            kwargs_handlers=[InitProcessGroupKwargs(timeout=_PATIENCE)],
-        )
-    except ValueError as error:
-        raise BadInput(str(error)) from error
-    # accelerate passes over a tracker that is not installed, and the loss would show only after the run.
-    if missing := set(config.trackers) - set(map(str, accelerator.log_with)):
-        raise BadInput(f"the tracker {min(missing)} is not installed; run: pip install {min(missing)}")
-    return accelerator
-
-
-def open_reward(settings: RewardSettings) -> Scorer:
-    """Checked now, before the editor takes minutes to load."""
-    if settings.url:
-        client = RewardClient(settings.url)
-        client.check()
-        return client
-    # No sample is ever seen twice, so a cache would only fill the disk.
-    judge = open_model(settings.judge or EMBEDDED_JUDGE, urls=settings.judge_url, cache=False)
-    orchestrator = open_model(
-        settings.orchestrator or EMBEDDED_ORCHESTRATOR, urls=settings.orchestrator_url, cache=False
-    )
-    harness = Harness(settings.library, judge=judge, orchestrator=orchestrator, cache=False)
-    harness.check()
-    return harness

@@ -151,7 +151,7 @@ def _drawback(findings: list[Finding]) -> str | None:
 
 def _is_disputed(row: Scored) -> bool:
     """People and the harness put some pair in opposite orders."""
-    tiers = {index: place for place, tier in enumerate(row.judgement.ranking) for index in tier}
+    tiers = row.judgement.places
     pairs = combinations(tiers, 2) if row.wanted else ()
     return any(tiers[a] < tiers[b] and row.wanted[a] < row.wanted[b] for a, b in pairs)
 

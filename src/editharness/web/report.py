@@ -7,9 +7,8 @@ from pathlib import Path
 from editharness.data import Picture
 from editharness.errors import BadImage
 from editharness.evaluation import Estimate
-from editharness.evolution import Result, Round, Run, Trial
+from editharness.evolution import Result, Run, Trial
 from editharness.files import write_file
-from editharness.models import Usage
 from editharness.web.charts import Axis, staircase
 from editharness.web.entries import stories
 from editharness.web.pages import render_page
@@ -44,10 +43,6 @@ def write_run_report(run: Run, out: Path | None = None) -> Path:
 def _page(run: Run) -> str:
     library = run.library if run.rounds else None
     entries = stories(run) if library else []
-    records: list[Round | Result] = [*run.rounds, *filter(None, [run.result])]
-    usage: dict[str, Usage] = {}
-    for role, used in (item for record in records for item in record.usage.items()):
-        usage.setdefault(role, Usage()).add(used)
     return render_page(
         "report",
         run=run,
@@ -58,9 +53,6 @@ def _page(run: Run) -> str:
         charts=_charts(run),
         stories=entries,
         heaviest=max((abs(weight or 0) for story in entries for weight in story.weights.values()), default=0),
-        outcome=_outcome,
-        seconds=sum(record.seconds for record in records),
-        usage=usage,
         image=lambda name: _image(run, name),
     )
 
@@ -74,10 +66,6 @@ def _figures(result: Result) -> list[_Figure]:
     ]
     figures.sort(key=lambda f: f.field != result.test.metric if result.test else f.after != after.headline)
     return [figure for figure in figures if figure.before or figure.after]
-
-
-def _outcome(trial: Trial) -> str:
-    return "pruned" if trial.by == "pruner" else "accepted" if trial.accepted else "rejected"
 
 
 def _charts(run: Run) -> dict[str, object]:

@@ -8,7 +8,8 @@ from typing import Any, Self
 from pydantic import FiniteFloat, ValidationError, model_validator
 
 from editharness.data import Picture, cells
-from editharness.data.tables import Row, open_file
+from editharness.data.formats import open_file
+from editharness.data.tables import Row
 from editharness.errors import BadInput, explain
 from editharness.judging import Judgement
 

@@ -1,13 +1,13 @@
 """Small copies of images, as text that a page can hold."""
 
 import base64
-import io
 import math
 
 import numpy as np
 from PIL import Image
 
 from editharness.data import Edit
+from editharness.data.encoding import encode, shrunk
 from editharness.instruments.change import change_map
 from editharness.instruments.pixels import closest_source
 
@@ -24,10 +24,9 @@ def thumbnail(image: Image.Image, room: float = math.inf) -> str:
     # Where room is short, more pixels show more than exact ones do.
     quality = _QUALITY if side == _LARGEST_SIDE else _CRAMPED_QUALITY
     while side >= _SMALLEST_SIDE:
-        scale = min(1, side / max(image.size))
-        size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
-        image.resize(size, reducing_gap=2).save(file := io.BytesIO(), "WEBP", quality=quality, method=2)
-        if len(text := base64.b64encode(file.getvalue()).decode()) <= room:
+        size = shrunk(image.size, side)
+        file = encode(image.resize(size, reducing_gap=2), "WEBP", quality=quality, method=2)
+        if len(text := base64.b64encode(file).decode()) <= room:
             return text
         side = min(side, max(size)) * min(0.9, math.sqrt(room / len(text)))
     return ""

@@ -12,18 +12,21 @@ from editharness.models.local.hardware import pick_device
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
-@given(st.tuples(*[st.integers(1, 5)] * 2, *[st.integers(1, 40)] * 2), st.integers(6, 14), st.booleans())
+@given(st.tuples(*[st.integers(1, 5)] * 3, *[st.integers(1, 40)] * 2), st.integers(6, 14), st.booleans())
 def test_attention_is_right_however_it_is_cut_up(shape, at_once, masked):
-    batch, heads, length, seen = shape
+    batch, heads, group, length, seen = shape
     torch.manual_seed(0)
-    queries, keys, values = (torch.randn(batch, heads, n, 16).bfloat16() for n in (length, seen, seen))
+    queries = torch.randn(batch, heads * group, length, 16).bfloat16()
+    keys, values = torch.randn(2, batch, heads, seen, 16).bfloat16()
     mask = torch.randn(batch, 1, length, seen).bfloat16() if masked else None
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(kernels, "_SCORES_AT_ONCE", 2**at_once)
         patch.setattr(kernels, "_has_onednn", lambda *given: True)
         ours = kernels.attend(queries, keys, values, mask, 0.25)
     plain = [each if each is None else each.float() for each in (queries, keys, values, mask)]
-    assert torch.allclose(ours.float(), scaled_dot_product_attention(*plain, scale=0.25), atol=0.05)
+    right = scaled_dot_product_attention(*plain, scale=0.25, enable_gqa=True)
+    assert torch.allclose(ours.float(), right, atol=0.05)
+    assert torch.allclose(kernels.attend(*plain, 0.25), right, atol=1e-5)
 
 
 def test_a_prepared_model_writes_what_the_stock_one_does_in_a_padded_batch():

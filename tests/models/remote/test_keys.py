@@ -40,6 +40,15 @@ def test_a_hosted_key_does_not_follow_a_url_option(server, name, hosted_keys):
     assert KEY not in repr(server.seen)
 
 
+def test_the_headers_that_the_openai_sdk_reads_from_variables_are_sent(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: retouching")
+    monkeypatch.setenv("OPENAI_ORG_ID", "studio")
+    server.model().generate([request()])
+    headers = server.seen[-1].headers
+    assert (headers["x-team"], headers["openai-organization"]) == ("retouching", "studio")
+    assert "openai-project" not in headers
+
+
 def test_a_hosted_key_goes_to_its_home_and_nowhere_else(
     server, name, hosted_keys, monkeypatch, tmp_path, caplog
 ):

@@ -17,7 +17,7 @@ from pydantic import Field, TypeAdapter
 from editharness.data import Picture
 from editharness.errors import BadImage, BadInput
 from editharness.models import Cache, Client, Question, Reply, Request
-from editharness.models.remote.images import encode
+from editharness.models.remote.images import upload
 from tests.fakes import photo
 from tests.loopback import Status, picture
 from tests.models.remote.calls import PRICED, Verdict, question, ready, request
@@ -160,7 +160,7 @@ def test_a_version_is_not_a_resolution(server):
 
 @given(st.integers(1, 300), st.integers(1, 300), st.integers(32, 200))
 def test_an_image_of_any_shape_fits_and_is_never_enlarged(width, height, side):
-    sent = picture(encode(Picture(Image.new("RGB", (width, height))), side))
+    sent = picture(upload(Picture(Image.new("RGB", (width, height))), side))
     assert max(sent.size) == min(side, max(width, height))
     assert sent.width <= width and sent.height <= height
 
@@ -177,7 +177,7 @@ def test_an_image_of_any_shape_fits_and_is_never_enlarged(width, height, side):
 )
 def test_only_a_jpeg_with_nothing_but_its_pixels_is_sent_as_it_is(options, trailer, as_it_is):
     photo(0).save(file := io.BytesIO(), "JPEG", **options)
-    sent = base64.b64decode(encode(Picture(file.getvalue() + trailer), 1024))
+    sent = base64.b64decode(upload(Picture(file.getvalue() + trailer), 1024))
     assert b"secret" not in sent
     assert (sent == file.getvalue()) == as_it_is
 

@@ -9,6 +9,7 @@ import transformers
 from PIL import Image
 
 from editharness.data import Picture
+from editharness.data.encoding import shrunk
 from editharness.errors import BadInput
 from editharness.models.local.hub import load_pretrained
 from editharness.models.protocol import Part, spellings
@@ -76,11 +77,9 @@ class Chat:
     def _sized(self, picture: Picture) -> Image.Image:
         image = picture.pixels()
         assert self._resolution
-        shrink = self._resolution / max(image.size)
-        if shrink >= 1:
+        if max(image.size) <= self._resolution:
             return image
-        size = max(round(image.width * shrink), 4), max(round(image.height * shrink), 4)
-        return image.resize(size, Image.Resampling.LANCZOS, reducing_gap=3)
+        return image.resize(shrunk(image.size, self._resolution, 4), Image.Resampling.LANCZOS, reducing_gap=3)
 
 
 def pictures_in(parts: Sequence[Part]) -> list[Picture]:

@@ -63,9 +63,20 @@ def attend(
     queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, mask: torch.Tensor | None, scale: float
 ) -> torch.Tensor:
     """All are batch × heads × tokens × width. `mask` is added to the scores of every head."""
-    if queries.dtype != torch.bfloat16 or not _has_onednn(queries.device, queries.dtype):
-        return scaled_dot_product_attention(queries, keys, values, attn_mask=mask, scale=scale)
-    queries, keys, values = (queries * scale).contiguous(), keys.contiguous(), values.contiguous()
+    # Query heads that share a key head become more rows, which spares repeating the keys.
+    group = queries.shape[1] // keys.shape[1]
+    rows = queries.unflatten(1, (-1, group)).flatten(2, 3)
+    if queries.dtype == torch.bfloat16 and _has_onednn(queries.device, queries.dtype):
+        mixed = _two_products((rows * scale).contiguous(), keys.contiguous(), values.contiguous(), mask)
+    else:
+        mask = None if mask is None else mask.repeat(1, 1, group, 1)
+        mixed = scaled_dot_product_attention(rows, keys, values, attn_mask=mask, scale=scale)
+    return mixed.reshape(queries.shape)
+
+
+def _two_products(
+    queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, mask: torch.Tensor | None
+) -> torch.Tensor:
     batch, heads, length = queries.shape[:3]
     together = max(1, _SCORES_AT_ONCE // (length * keys.shape[2]))
     rows = max(1, together // heads)
@@ -75,7 +86,7 @@ def attend(
             part = slice(row, row + rows), slice(head, head + together)
             scores = queries[part] @ keys[part].mT
             if mask is not None:
-                scores += mask[part[0]]
+                scores.unflatten(2, (-1, mask.shape[2])).add_(mask[part[0], :, None])
             torch.matmul(scores.softmax(dim=-1), values[part], out=mixed[part])
     return mixed
 
@@ -100,11 +111,7 @@ def _fuse_activation(block: Any) -> None:
 def _attention(
     module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: Any, **given: Any
 ) -> tuple[torch.Tensor, None]:
-    # Query heads that share a key head become more rows, which spares repeating the keys.
-    group = query.shape[1] // key.shape[1]
-    rows = query.unflatten(1, (-1, group)).flatten(2, 3)
-    mixed = attend(rows, key, value, None if mask is None else mask.repeat(1, 1, group, 1), given["scaling"])
-    return mixed.reshape(query.shape).transpose(1, 2), None
+    return attend(query, key, value, mask, given["scaling"]).transpose(1, 2), None
 
 
 AttentionInterface.register(_ATTENTION, _attention)

@@ -100,8 +100,7 @@ class SharedPrefixes:
             yield batch
 
     def _run(self, segments: list[Segment]) -> dict[Segment, torch.Tensor]:
-        group = self._text.num_attention_heads // self._text.num_key_value_heads
-        tree = Pass(segments, group, like=self._model.lm_head.weight)
+        tree = Pass(segments, like=self._model.lm_head.weight)
         tokens = torch.tensor([[token for segment in segments for token in segment.tokens]])
         positions = torch.cat([segment.positions for segment in segments], dim=1)
         usual, self._text._attn_implementation = self._text._attn_implementation, ATTENTION

@@ -57,8 +57,8 @@ class _Level:
 class Pass:
     """One forward pass over `segments`, parents first, whose other ancestors have been run before."""
 
-    def __init__(self, segments: Sequence[Segment], group: int, like: torch.Tensor) -> None:
-        """`group` query heads share a key head. `like` gives the device and the number type."""
+    def __init__(self, segments: Sequence[Segment], like: torch.Tensor) -> None:
+        """`like` gives the device and the number type."""
         fresh = set(segments)
         self._earlier = list({a: None for segment in segments for a in segment.path if a not in fresh})
         self.spans: dict[Segment, torch.Tensor] = {}
@@ -69,7 +69,7 @@ class Pass:
         alike = defaultdict(list)
         for segment in segments:
             alike[len(segment.path), -segment.end // _KEY_BLOCK].append(segment)
-        self._levels = [self._level(level, group, like) for level in alike.values()]
+        self._levels = [self._level(level, like) for level in alike.values()]
         self._kept: dict[Segment, list[torch.Tensor]] = {s: [] for s in segments if s.shared}
         self._starts = {segment: int(self.spans[segment][0]) for segment in self._kept}
 
@@ -78,17 +78,12 @@ class Pass:
         for segment, kept in self._kept.items():
             kept.append(states.narrow(1, self._starts[segment], len(segment.tokens)).clone())
         states = torch.cat([states, *(segment.states[layer] for segment in self._earlier)], dim=1)
-        key_heads, width = states.shape[2:]
         result = torch.empty_like(query, memory_format=torch.contiguous_format)
         for level in self._levels:
-            count, length = level.queries.shape
+            count = len(level.queries)
             keys, values = states.index_select(1, level.keys).unflatten(1, (count, -1)).transpose(2, 3)
-            # Query heads that share a key head become more rows, which spares repeating the keys.
-            rows = (
-                query[level.queries].view(count, length, key_heads, -1, width).transpose(1, 2).flatten(2, 3)
-            )
-            mixed = attend(rows, keys, values, level.mask, scale)
-            mixed = mixed.unflatten(2, (length, -1)).transpose(1, 2).reshape(count * length, -1, width)
+            mixed = attend(query[level.queries].transpose(1, 2), keys, values, level.mask, scale)
+            mixed = mixed.transpose(1, 2).flatten(0, 1)
             result[level.queries.flatten()[level.real]] = mixed[level.real]
         return result
 
@@ -97,7 +92,7 @@ class Pass:
         for segment, kept in self._kept.items():
             segment.states = kept
 
-    def _level(self, segments: list[Segment], group: int, like: torch.Tensor) -> _Level:
+    def _level(self, segments: list[Segment], like: torch.Tensor) -> _Level:
         seen = [torch.cat([self.spans[ancestor] for ancestor in segment.path]) for segment in segments]
         lengths = torch.tensor([len(segment.tokens) for segment in segments])
         totals = torch.tensor([segment.end for segment in segments])
@@ -105,7 +100,7 @@ class Pass:
         keys = torch.nn.utils.rnn.pad_sequence(seen, batch_first=True)
         keys = torch.nn.functional.pad(keys, (0, -keys.shape[1] % _KEY_BLOCK))
         steps = torch.arange(queries.shape[1])
-        last_visible = ((totals - lengths)[:, None] + steps).repeat_interleave(group, dim=1).to(like.device)
+        last_visible = ((totals - lengths)[:, None] + steps).to(like.device)
         hidden = torch.arange(keys.shape[1], device=like.device) > last_visible[:, None, :, None]
         return _Level(
             queries=queries.to(like.device),
@@ -119,9 +114,8 @@ def _attention(
     module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: None, **given: Any
 ) -> tuple[torch.Tensor, None]:
     states = torch.stack([key[0].transpose(0, 1), value[0].transpose(0, 1)])
-    return given["tree"].attend(module.layer_idx, query[0].transpose(0, 1), states, given["scaling"])[
-        None
-    ], None
+    mixed = given["tree"].attend(module.layer_idx, query[0].transpose(0, 1), states, given["scaling"])
+    return mixed[None], None
 
 
 AttentionInterface.register(ATTENTION, _attention)

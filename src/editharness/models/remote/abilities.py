@@ -10,7 +10,7 @@ from editharness.models.probes import QUESTION, SHORT_REPLY, Password, holds_pas
 from editharness.models.protocol import YES_NO, spellings
 from editharness.models.remote.adapter import Call, Completion
 from editharness.models.remote.faults import Rejected
-from editharness.models.remote.images import encode
+from editharness.models.remote.images import upload
 
 # Reasoning counts against a reply's token limit, which was set for the answer alone.
 THINKING_TOKENS = 8192
@@ -51,7 +51,7 @@ def discover(send: Callable[[Call], Completion], options: Set[str], *, hosted: b
     # A hosted model may decide afresh for each request whether to reason.
     thinks = (hosted or plain.thought) and accepted(max_tokens=_LONG_REPLY) is not None
     call = replace(call, max_tokens=_LONG_REPLY if thinks else SHORT_REPLY)
-    shown = accepted(parts=(encode(snow(), 224), QUESTION))
+    shown = accepted(parts=(upload(snow(), 224), QUESTION))
     bound = accepted(schema=Password)
     first = accepted(logprobs=True, max_tokens=1) if "logprobs" in options and not hosted else None
     return Abilities(

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import os
 import threading
 
 from cachetools import LRUCache, cached
@@ -9,6 +10,7 @@ from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
 from editharness.data import Picture
+from editharness.data.encoding import encode, shrunk
 
 DEFAULT_RESOLUTION = 1024
 # The header that every plain JPEG has, at its length without a thumbnail.
@@ -16,6 +18,8 @@ _JFIF = ("APP0", 14)
 _BYTES_KEPT = 64_000_000
 # So that a stream of tiny images cannot fill memory with entries.
 _LEAST_BYTES_COUNTED = 64_000
+# Every request has a thread, and a large image in each of them would take gigabytes for no gain.
+_CORES = threading.Semaphore(os.cpu_count() or 1)
 
 
 @cached(
@@ -23,18 +27,20 @@ _LEAST_BYTES_COUNTED = 64_000
     key=lambda picture, side: (picture.digest, side),
     condition=threading.Condition(),
 )
-def encode(picture: Picture, side: int) -> bytes:
+def upload(picture: Picture, side: int) -> bytes:
     """A JPEG in base 64, with no side longer than `side`."""
+    with _CORES:
+        return base64.b64encode(_jpeg(picture, side))
+
+
+def _jpeg(picture: Picture, side: int) -> bytes:
     image = picture.pixels()
     if max(image.size) <= side and picture.is_encoded and _is_bare_jpeg(content := picture.encoded()):
-        return base64.b64encode(content)
+        return content
     if max(image.size) > side:
-        width, height = (max(round(length * side / max(image.size)), 1) for length in image.size)
-        image = image.resize((width, height), Image.Resampling.LANCZOS)
-    file = io.BytesIO()
+        image = image.resize(shrunk(image.size, side), Image.Resampling.LANCZOS, reducing_gap=3)
     # The judge looks for artifacts, so add as few as possible: high quality, and colour at full resolution.
-    image.save(file, "JPEG", quality=95, subsampling=0, comment=b"")
-    return base64.b64encode(file.getvalue())
+    return encode(image, "JPEG", quality=95, subsampling=0, comment=b"")
 
 
 def _is_bare_jpeg(content: bytes) -> bool:

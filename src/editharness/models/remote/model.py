@@ -20,7 +20,7 @@ from editharness.models.remote.batch import Batch
 from editharness.models.remote.billing import Meter
 from editharness.models.remote.connection import Connection
 from editharness.models.remote.faults import Rejected
-from editharness.models.remote.images import DEFAULT_RESOLUTION, encode
+from editharness.models.remote.images import DEFAULT_RESOLUTION, upload
 from editharness.models.remote.limits import Limits
 from editharness.models.remote.pool import Pool
 from editharness.models.usage import Budget
@@ -166,7 +166,7 @@ class RemoteModel:
         source = next((part for part in parts if isinstance(part, Picture)), None)
         if source and not self._abilities.sees:
             raise BadInput(f"{self.name} does not see images; editharness doctor says how to mend that")
-        content = (part if isinstance(part, str) else encode(part, self._resolution) for part in parts)
+        content = (part if isinstance(part, str) else upload(part, self._resolution) for part in parts)
         # Anthropic rejects a blank block of text.
         kept = tuple(part for part in content if part.strip())
         return Call(kept, max_tokens, session=source.digest[:32] if source else None)

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
-from PIL import ImageOps
 from pydantic import BaseModel, Field, StrictInt
 
 from editharness.data import Picture
+from editharness.data.encoding import encode, shrunk
 from editharness.errors import BadInput
 from editharness.instruments.pixels import closest_source
 from editharness.web.labelling.desk import Desk
@@ -114,9 +114,7 @@ def _shown(screen: Screen) -> dict[str, Any]:
 def _as_png(picture: Picture) -> bytes:
     """The pixels that a judge is given, without the metadata in which editors sign their work."""
     image = picture.pixels()
-    if max(image.size) > _LONGEST_SIDE:
-        image = ImageOps.contain(image, (_LONGEST_SIDE, _LONGEST_SIDE))
-    return Picture(image).encoded()
+    return encode(image.resize(shrunk(image.size, _LONGEST_SIDE)), "PNG", compress_level=1)
 
 
 async def _guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:

@@ -12,9 +12,8 @@ from editharness.data import Demo, Task, read_demos
 from editharness.data.columns import Columns
 from editharness.data.writers import json_line
 from editharness.errors import BadInput
-from editharness.evolution.checks import Twins
-from editharness.files import lock_out, write_file
-from editharness.library.folder import reading
+from editharness.evolution.twins import Twins
+from editharness.files import lock_out, reading, write_file
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,34 @@
+"""Parquet, and the Arrow batches of Hugging Face data sets."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from editharness.data.tables import Row, record_rows
+from editharness.errors import BadInput
+
+
+def parquet_rows(path: Path) -> Iterator[Row]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+            batches = file.iter_batches(batch_size=64, use_threads=False)
+            yield from record_rows(arrow_records(batches, file.schema_arrow), str(path))
+    except (pa.ArrowException, OSError) as error:
+        raise BadInput(f"cannot read {path} as Parquet: {error}") from error
+
+
+def arrow_records(batches: Iterable[Any], schema: Any) -> Iterator[dict[str, Any]]:
+    """Images stay encoded, and the class labels of Hugging Face get their names back."""
+    features = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features")
+    classes = {
+        column: dict(enumerate(feature["names"]))
+        for column, feature in (features or {}).items()
+        if isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
+    }
+    for batch in batches:
+        for record in batch.to_pylist():
+            yield record | {column: names.get(record.get(column)) for column, names in classes.items()}
