@@ -63,6 +63,14 @@ def test_a_real_edit_has_no_fault(source, change):
     assert faults(source, EDITS[change](source)) == {}
 
 
+@SOURCES
+@pytest.mark.parametrize("side", [256, 270, 400, 512, 1000])
+@pytest.mark.parametrize("scale", [0.75, 0.9, 1.1, 2])
+def test_an_edit_at_another_size_has_no_fault(source, side, scale):
+    source = ImageOps.contain(source, (side, side), Image.Resampling.LANCZOS)
+    assert faults(source, ImageOps.scale(patched(source, (60, 60, 110, 110)), scale)) == {}
+
+
 def test_a_few_dozen_pixels_count_in_a_large_image():
     large = COFFEE.resize((2400, 1600))
     assert faults(large, patched(large, (900, 700, 906, 706))) == {}

@@ -1,5 +1,8 @@
 """Candidates that are no edit at all, and damage to the whole image. The base reads it for every one."""
 
+import math
+import threading
+from contextlib import nullcontext
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -14,8 +17,8 @@ from editharness.instruments.pixels import (
     Size,
     closest_source,
     detail,
-    grey,
     lab,
+    quick_grey,
     ramp,
     resized,
     shared,
@@ -30,6 +33,9 @@ _COARSE = (64, 64)
 _FLAT_LEVELS = 10
 # Chroma in CIELAB below which a pixel has no hue to speak of.
 _GREY = 3
+# A small image is hundreds of brief NumPy calls, and threads that trade the GIL at each only lose time.
+_SMALL = 2**20
+_TURN = threading.Lock()
 
 
 class Integrity(Instrument[Parameters]):
@@ -45,8 +51,10 @@ class Integrity(Instrument[Parameters]):
     version = 2
 
     def measure(self, edit: Edit, parameters: Parameters) -> dict[str, Reading]:
+        with _TURN if math.prod(edit.candidate.pixels().size) <= _SMALL else nullcontext():
+            faults = self._faults(edit)
         return dict.fromkeys(self.measures, Reading(0)) | {
-            name: reading for name, reading in self._faults(edit).items() if reading.value
+            n: each for n, each in faults.items() if each.value
         }
 
     def _faults(self, edit: Edit) -> dict[str, Reading]:
@@ -106,7 +114,7 @@ def _shapes(picture: Picture, size: Size) -> tuple[Plane, Plane]:
 
 def _is_noise(picture: Picture) -> bool:
     """In a picture of anything, neighbouring pixels are alike."""
-    plane = grey(picture, working_size(picture, _DETAIL_SIDE))
+    plane = quick_grey(picture, working_size(picture, _DETAIL_SIDE))
     return bool(smooth(plane, 5).std() < 0.35 * plane.std())
 
 
@@ -121,7 +129,7 @@ class _Texture(NamedTuple):
 
 @shared
 def _texture(picture: Picture, size: Size) -> _Texture:
-    plane = grey(picture, size)
+    plane = quick_grey(picture, size)
     fine = detail(plane, 5)
     crispness = (_peak(detail(plane)) + 0.1) / (_peak(detail(plane, 15)) + 1)
     return _Texture(fine, tile_means(fine**2), float(tile_means(plane).std()), crispness)

@@ -51,8 +51,14 @@ def grey(picture: Picture, size: Size) -> Plane:
     return _read_only(np.asarray(_resize(picture.pixels().convert("L"), size), np.float32))
 
 
+def quick_grey(picture: Picture, size: Size) -> Plane:
+    """By means over areas. It serves for gross damage, but its fine detail varies with the picture's size."""
+    light = np.asarray(picture.pixels().convert("L"))
+    method = cv2.INTER_CUBIC if size[0] * size[1] > light.size else cv2.INTER_AREA
+    return cv2.resize(light, size, interpolation=method).astype(np.float32)
+
+
 def _resize(image: Image.Image, size: Size) -> Image.Image:
-    # Means over areas are quicker, but then fine detail depends on the size that a candidate came in.
     return image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
 
 
