@@ -8,7 +8,6 @@ from contextlib import contextmanager
 
 _GLIBC = platform.libc_ver()[0] == "glibc"
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_SECONDS_BETWEEN_TRIMS = 5
 
 
 def reuse_large_blocks() -> None:
@@ -19,12 +18,12 @@ def reuse_large_blocks() -> None:
 
 
 @contextmanager
-def returning_memory() -> Iterator[None]:
+def returning_memory(seconds: float) -> Iterator[None]:
     """What each thread frees is kept for it, so with images on many threads a server would creep up."""
     stopped = threading.Event()
 
     def trim() -> None:
-        while not stopped.wait(_SECONDS_BETWEEN_TRIMS):
+        while not stopped.wait(seconds):
             ctypes.CDLL(None).malloc_trim(0)
 
     if _GLIBC:

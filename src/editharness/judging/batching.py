@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
+from functools import partial
 from typing import TypeVar
 
 from editharness.data import Task
@@ -23,7 +24,7 @@ def in_batches(
     flying: deque[Future[list[T]]] = deque()
     try:
         for task in tasks:
-            flying.append(_in_background(work, [task]))
+            flying.append(in_background(partial(work, [task])))
             while flying and (len(flying) >= concurrency or flying[0].done()):
                 yield from flying.popleft().result()
         while flying:
@@ -34,13 +35,13 @@ def in_batches(
         raise
 
 
-def _in_background(work: Callable[[Sequence[Task]], T], batch: Sequence[Task]) -> Future[T]:
+def in_background(work: Callable[[], T]) -> Future[T]:
     """In a daemon thread: an executor's would hold up Ctrl-C for as long as a server stays silent."""
     future: Future[T] = Future()
 
     def run() -> None:
         try:
-            future.set_result(work(batch))
+            future.set_result(work())
         except BaseException as error:
             future.set_exception(error)
 

@@ -8,7 +8,9 @@ from PIL import Image
 
 from editharness.events import Listener, Note, ignore
 from editharness.judging import Harness
+from editharness.judging.batching import in_background
 from editharness.memory import returning_memory
+from editharness.models.local import LocalModel
 from editharness.serving.access import check_address
 from editharness.serving.app import create_app
 from editharness.serving.limits import Limits
@@ -16,6 +18,8 @@ from editharness.sockets import listen, url_of
 
 # Longer than the minute for which load balancers keep a connection, so that they close it, not we.
 _KEEP_ALIVE_SECONDS = 75
+# A model in this process needs at once again what is taken from it.
+_TRIM_SECONDS, _LOCAL_TRIM_SECONDS = 5, 60
 
 
 def serve(
@@ -29,10 +33,11 @@ def serve(
 ) -> None:
     """Answer until SIGTERM or Ctrl-C, then finish the requests already taken and return."""
     check_address(host, token)
+    local = isinstance(harness.judge, LocalModel)
     # Before the model loads, so that a taken port is reported at once.
-    with listen(host, port) as door, returning_memory():
+    with listen(host, port) as door, returning_memory(_LOCAL_TRIM_SECONDS if local else _TRIM_SECONDS):
         harness.check()
-        if harness.judge.profile.name.startswith("local:"):
+        if local:
             listener(Note(f"Loading {harness.judge.profile.name}"))
             _warm_up(harness)
         app = create_app(harness, token=token, limits=limits)
@@ -52,4 +57,5 @@ def serve(
 def _warm_up(harness: Harness) -> None:
     """Load the weights now, and not within a trainer's timeout. Noise is never in the cache."""
     source, *edits = (Image.frombytes("RGB", (64, 64), os.urandom(64 * 64 * 3)) for _ in range(3))
-    harness.score("Change the colours.", source, edits)
+    # On a thread that then ends. With this thread's OpenMP workers alive too, every pass is a tenth slower.
+    in_background(lambda: harness.score("Change the colours.", source, edits)).result()
