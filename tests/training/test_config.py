@@ -64,6 +64,9 @@ def test_prompts_are_read_from_any_file_of_tasks_and_wrong_rows_are_named(tmp_pa
     [prompt] = read_prompts(tmp_path / "prompts.csv")
     assert (prompt.instruction, prompt.sources[0].path) == ("Join them", tmp_path / "a.png")
 
+    file.write_text('{"request": "Join them", "source": "a.png"}')
+    with pytest.raises(BadInput, match=r"row 1: no column is named instruction \(found: request, source\)"):
+        read_prompts(file)
     file.write_text("\n")
     with pytest.raises(BadInput, match="holds no prompts"):
         read_prompts(file)

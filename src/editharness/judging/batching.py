@@ -1,6 +1,5 @@
 """Streaming tasks through a function of batches: in order, several at once, and in bounded memory."""
 
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
@@ -8,6 +7,7 @@ from functools import partial
 from typing import TypeVar
 
 from editharness.data import Task
+from editharness.threads import in_background
 
 T = TypeVar("T")
 _CANDIDATES_A_BATCH = 8
@@ -33,20 +33,6 @@ def in_batches(
         # Let the requests that are being paid for reach the cache.
         wait(flying)
         raise
-
-
-def in_background(work: Callable[[], T]) -> Future[T]:
-    """In a daemon thread: an executor's would hold up Ctrl-C for as long as a server stays silent."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
 
 
 def batches(tasks: Iterable[Task], candidates: int) -> Iterator[list[Task]]:

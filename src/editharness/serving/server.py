@@ -8,13 +8,13 @@ from PIL import Image
 
 from editharness.events import Listener, Note, ignore
 from editharness.judging import Harness
-from editharness.judging.batching import in_background
 from editharness.memory import returning_memory
 from editharness.models.local import LocalModel
 from editharness.serving.access import check_address
 from editharness.serving.app import create_app
 from editharness.serving.limits import Limits
 from editharness.sockets import listen, url_of
+from editharness.threads import in_background
 
 # Longer than the minute for which load balancers keep a connection, so that they close it, not we.
 _KEEP_ALIVE_SECONDS = 75
@@ -58,4 +58,4 @@ def _warm_up(harness: Harness) -> None:
     """Load the weights now, and not within a trainer's timeout. Noise is never in the cache."""
     source, *edits = (Image.frombytes("RGB", (64, 64), os.urandom(64 * 64 * 3)) for _ in range(3))
     # On a thread that then ends. With this thread's OpenMP workers alive too, every pass is a tenth slower.
-    in_background(lambda: harness.score("Change the colours.", source, edits)).result()
+    in_background(lambda: harness.score("Change the colours.", source, edits), reuse=False).result()

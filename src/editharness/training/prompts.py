@@ -11,7 +11,7 @@ from PIL import Image
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from editharness.data import Picture, cells
-from editharness.data.columns import Columns, Roles
+from editharness.data.columns import Columns, Roles, listed
 from editharness.data.decoding import FORMATS
 from editharness.data.formats import open_file
 from editharness.data.tables import Row
@@ -56,6 +56,8 @@ def read_prompts(path: Path) -> list[Prompt]:
 def _prompt(row: Row, roles: Roles, base: Path) -> Prompt:
     if row.fault:
         raise BadInput(row.fault)
+    if missing := [role for role in _Row.model_fields if not roles[role]]:
+        raise BadInput(f"no column is named {missing[0]} (found: {listed(row.cells)})")
     images = (image for name in roles["source"] for image in cells.image_cells(row.cells[name]))
     given = _Row(
         instruction=" ".join(cells.text(row.cells[name], "instruction") for name in roles["instruction"]),

@@ -1,0 +1,46 @@
+"""Work on daemon threads. An executor's would hold up Ctrl-C for as long as a server stays silent."""
+
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from queue import SimpleQueue
+from typing import TypeVar
+
+T = TypeVar("T")
+
+# The inboxes of threads that wait for more work. OpenCV keeps a kilobyte of every thread that ever called it.
+_resting: list[SimpleQueue[Callable[[], None]]] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_resting.clear)
+
+
+def in_background(work: Callable[[], T], *, reuse: bool = True) -> Future[T]:
+    """Start `work` at once. Without `reuse`, its thread is a new one that ends with it."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    if reuse:
+        _free_inbox().put(run)
+    else:
+        threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+def _free_inbox() -> SimpleQueue[Callable[[], None]]:
+    def serve() -> None:
+        while True:
+            inbox.get()()
+            _resting.append(inbox)
+
+    try:
+        return _resting.pop()
+    except IndexError:
+        inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        threading.Thread(target=serve, daemon=True).start()
+        return inbox

@@ -1,0 +1,32 @@
+import multiprocessing
+import threading
+
+import pytest
+
+from editharness.threads import in_background
+
+
+def test_a_long_stream_of_work_takes_few_threads():
+    assert len({in_background(threading.current_thread).result() for _ in range(500)}) < 50
+
+
+def test_work_never_waits_for_other_work():
+    meeting = threading.Barrier(20, timeout=30)
+    assert {each.result() for each in [in_background(meeting.wait) for _ in range(20)]} == set(range(20))
+
+
+def test_an_error_reaches_the_caller_and_a_thread_of_its_own_ends():
+    with pytest.raises(ZeroDivisionError):
+        in_background(lambda: 1 / 0).result()
+    thread = in_background(threading.current_thread, reuse=False).result()
+    thread.join(30)
+    assert not thread.is_alive()
+
+
+def test_a_forked_child_does_not_wait_for_its_parents_threads():
+    for _ in range(10):
+        in_background(int).result()
+    child = multiprocessing.get_context("fork").Process(target=lambda: in_background(int).result(30))
+    child.start()
+    child.join()
+    assert child.exitcode == 0
