@@ -35,6 +35,11 @@ def cases(at):
         run = at.folder / f"run-{count}"
         return command, "evolve", at.data(count), "--out", run, "--rounds", 0, *at.models()
 
+    def report_of_run(count):
+        if not (run := at.folder / f"run-{count}").exists():
+            command(*evolve(count)[1:])
+        return command, "report", run
+
     yield "score, embedded, candidates", (4, 32), lambda k: (command, "score", *at.one_task(k), "--no-cache")
     yield "score, embedded, pixels", images, lambda s: (command, "score", *at.one_task(4, s), "--no-cache")
     yield "score, candidates", (4, 32), lambda k: (command, "score", *at.one_task(k), *at.models())
@@ -70,7 +75,7 @@ def cases(at):
     yield "report, tasks", tasks, lambda n: (command, "report", at.scores(n))
     yield "audit, tasks", (5, 50), lambda n: (command, "audit", at.data(100), "--limit", n, *at.models())
     yield "evolve --rounds 0, demos", tasks, evolve
-    yield "report after evolve, demos", tasks, lambda n: (command, "report", at.folder / f"run-{n}")
+    yield "report after evolve, demos", tasks, report_of_run
     yield "two rounds with stand-ins in process, demos", tasks, lambda n: (rounds, n, at.new())
     for name in ("show", "validate"):
         yield (

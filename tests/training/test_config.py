@@ -32,7 +32,7 @@ def test_paths_are_relative_to_the_file(tmp_path):
     ("line", "cause"),
     [
         ("epoch = 3", "epoch: Extra inputs"),
-        ("[grpo", "Expected ']'"),
+        ("[grpo", "is not TOML"),
         ("grpo.group_size = 1", "grpo.group_size"),
         ("grpo.clip = nan", "grpo.clip"),
         ("grpo.updates_per_epoch = 5", "a multiple of"),
@@ -66,6 +66,9 @@ def test_prompts_are_read_from_any_file_of_tasks_and_wrong_rows_are_named(tmp_pa
 
     file.write_text('{"request": "Join them", "source": "a.png"}')
     with pytest.raises(BadInput, match=r"row 1: no column is named instruction \(found: request, source\)"):
+        read_prompts(file)
+    file.write_text('{"instruction": "Join them", "source": ["a.png", ""]}')
+    with pytest.raises(BadInput, match="row 1: the list in 'source' has an empty place"):
         read_prompts(file)
     file.write_text("\n")
     with pytest.raises(BadInput, match="holds no prompts"):

@@ -50,7 +50,7 @@ class RowReader:
 
     def id(self, row: Row) -> str:
         try:
-            return self._text(row, self._assign(tuple(row.cells)), "id")
+            return text_of(row, self._assign(tuple(row.cells)), "id")
         except BadInput:
             return ""
 
@@ -75,18 +75,18 @@ class RowReader:
         if row.fault:
             raise BadInput(row.fault)
         roles = self.roles(row)
-        places = self._places(row, roles["candidates"])
+        places = image_places(row, roles["candidates"])
         editors = self._editors(row, roles, len(places))
-        sources = self._places(row, roles["source"])
+        sources = image_places(row, roles["source"])
         present = [index for index, (_, cell) in enumerate(places) if not cells.is_blank(cell)]
         if not present or all(cells.is_blank(cell) for _, cell in sources):
             raise BadInput(f"there is no image in {roles['source' if present else 'candidates'][0]!r}")
         task = Task(
-            instruction=self._text(row, roles, "instruction"),
+            instruction=text_of(row, roles, "instruction"),
             sources=tuple(self._picture(*place) for place in sources if not cells.is_blank(place[1])),
             candidates=tuple(self._picture(*places[index]) for index in present),
-            id=self._text(row, roles, "id") or str(number),
-            group=self._text(row, roles, "group") or None,
+            id=text_of(row, roles, "id") or str(number),
+            group=text_of(row, roles, "group") or None,
             origin=row.origin,
             columns=self._other_columns(row, roles),
             editors=tuple(editors[i] for i in present)
@@ -99,28 +99,14 @@ class RowReader:
         return Reading(
             task,
             votes=[vote for vote in votes if any(score is not None for score in vote)],
-            reason=self._text(row, roles, "reason"),
-            rater=self._text(row, roles, "rater") if roles["rater"] else None,
+            reason=text_of(row, roles, "reason"),
+            rater=text_of(row, roles, "rater") if roles["rater"] else None,
             named=bool(self.id(row)),
             is_verdict=len(places) > 1 and not (roles["scores"] or roles["rank"]),
         )
 
-    def _text(self, row: Row, roles: Roles, role: str) -> str:
-        return " ".join(cells.text(row.cells.get(name), role) for name in roles[role]).strip()
-
     def _picture(self, column: str, cell: Any) -> Picture:
         return cells.picture(cell, column, self._data.table.base, self._data.table.within)
-
-    def _places(self, row: Row, columns: Sequence[str]) -> list[tuple[str, Any]]:
-        """The column and cell of each image. Among several columns, a blank keeps its place."""
-        if columns[1:]:
-            return [(column, row.cells.get(column)) for column in columns]
-        images = cells.image_cells(row.cells.get(columns[0]))
-        if len(images) > MAX_CANDIDATES:
-            raise BadInput(f"{columns[0]!r} holds {len(images):,} images; the limit is {MAX_CANDIDATES:,}")
-        if images[1:] and any(map(cells.is_blank, images)):
-            raise BadInput(f"the list in {columns[0]!r} has an empty place")
-        return [(columns[0], cell) for cell in images]
 
     def _each(self, row: Row, columns: Sequence[str], count: int) -> list[Any]:
         """A value for each candidate, from as many columns or from a list in one."""
@@ -180,7 +166,7 @@ class RowReader:
     ) -> Ballot:
         wide = len(roles["candidates"]) > 1
         sides = [side_of(column) for column, _ in places] if wide else []
-        if letters := self._text(row, roles, "letters"):
+        if letters := text_of(row, roles, "letters"):
             # `AvsC` says that the row shows two of a larger group's candidates, and which.
             pair = letters.casefold().replace(" ", "").replace("_", "")
             if len(places) == 2 and pair[1:-1] in ("v", "vs"):
@@ -220,6 +206,22 @@ class RowReader:
                 labels = (translated(label, self._data.columns.meanings) for label in cells.several(cell, 1))
                 found |= {str(label).strip().removesuffix(".0") for label in labels}
         return found
+
+
+def text_of(row: Row, roles: Roles, role: str) -> str:
+    return " ".join(cells.text(row.cells.get(name), role) for name in roles[role]).strip()
+
+
+def image_places(row: Row, columns: Sequence[str]) -> list[tuple[str, Any]]:
+    """The column and cell of each image. Among several columns, a blank keeps its place."""
+    if columns[1:]:
+        return [(column, row.cells.get(column)) for column in columns]
+    images = cells.image_cells(row.cells.get(columns[0]))
+    if len(images) > MAX_CANDIDATES:
+        raise BadInput(f"{columns[0]!r} holds {len(images):,} images; the limit is {MAX_CANDIDATES:,}")
+    if images[1:] and any(map(cells.is_blank, images)):
+        raise BadInput(f"the list in {columns[0]!r} has an empty place")
+    return [(columns[0], cell) for cell in images]
 
 
 def _of_present(vote: Scores, present: Sequence[int]) -> Scores:

@@ -38,10 +38,11 @@ def in_batches(
 def batches(tasks: Iterable[Task], candidates: int) -> Iterator[list[Task]]:
     """Whole tasks, until a batch has so many candidates."""
     batch: list[Task] = []
+    held = 0
     for task in tasks:
         batch.append(task)
-        if sum(len(each.candidates) for each in batch) >= candidates:
+        if (held := held + len(task.candidates)) >= candidates:
             yield batch
-            batch = []
+            batch, held = [], 0
     if batch:
         yield batch

@@ -58,7 +58,11 @@ class Judgement(BaseModel):
 
     def only(self, candidates: Sequence[int]) -> Self:
         """As it is for some of its candidates, which are numbered anew."""
-        tiers = ([new for new, old in enumerate(candidates) if old in tier] for tier in self.ranking)
+        places = self.places
+        tiers: list[list[int]] = [[] for _ in self.ranking]
+        for new, old in enumerate(candidates):
+            if old in places:
+                tiers[places[old]].append(new)
         lists = {name: getattr(self, name) for name in ("scores", "findings", "reasoning")}
         kept = {name: each and [each[index] for index in candidates] for name, each in lists.items()}
         return self.model_copy(update=kept | {"ranking": list(filter(None, tiers))})

@@ -68,7 +68,7 @@ def _read_entry(root: Path, name: str, listed: _Listed) -> Entry:
         if listed.kind == "skill":
             return Skill(**fields, body=body)
         # Their headings become plain text, since ours are acted on.
-        body = re.sub(r"(?m)^#+[ \t]+(.*?)[ \t:#]*$", r"\1:", body.strip())
+        body = re.sub(r"(?m)^#+[ \t]+(.*)", lambda heading: heading[1].rstrip(" \t:#") + ":", body.strip())
         # As in their method, the body is for the judge that calls the tool, the system prompt for the tool.
         lead, when = ("", body) if header.system_prompt else (body, "")
         outputs = [_output(field, word) for field, word in _fields(header.output_schema).items()]

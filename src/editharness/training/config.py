@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from editharness.data.tasks import MAX_CANDIDATES
+from editharness.errors import BadInput
 from editharness.files import reading
 
 KLEIN_4B = "black-forest-labs/FLUX.2-klein-base-4B"
@@ -153,4 +154,8 @@ def read_config(file: str | os.PathLike[str]) -> Config:
     """Paths in the file are relative to it."""
     path = Path(file)
     with reading(path):
-        return Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")), context=path.parent)
+        try:
+            settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except ValueError as error:
+            raise BadInput(f"{path} is not TOML: {error}") from error
+        return Config.model_validate(settings, context=path.parent)

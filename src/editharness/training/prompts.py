@@ -14,6 +14,7 @@ from editharness.data import Picture, cells
 from editharness.data.columns import Columns, Roles, listed
 from editharness.data.decoding import FORMATS
 from editharness.data.formats import open_file
+from editharness.data.rows import image_places, text_of
 from editharness.data.tables import Row
 from editharness.data.tasks import MAX_INSTRUCTION_CHARACTERS, MAX_SOURCES
 from editharness.errors import BadInput, explain
@@ -58,12 +59,9 @@ def _prompt(row: Row, roles: Roles, base: Path) -> Prompt:
         raise BadInput(row.fault)
     if missing := [role for role in _Row.model_fields if not roles[role]]:
         raise BadInput(f"no column is named {missing[0]} (found: {listed(row.cells)})")
-    images = (image for name in roles["source"] for image in cells.image_cells(row.cells[name]))
-    given = _Row(
-        instruction=" ".join(cells.text(row.cells[name], "instruction") for name in roles["instruction"]),
-        source=[image for image in images if not cells.is_blank(image)],
-    )
-    sources = (cells.picture(image, "source", base, None) for image in given.source)
+    places = [place for place in image_places(row, roles["source"]) if not cells.is_blank(place[1])]
+    given = _Row(instruction=text_of(row, roles, "instruction"), source=places)
+    sources = (cells.picture(cell, column, base, None) for column, cell in places)
     return Prompt(given.instruction, tuple(map(checked, sources)))
 
 
