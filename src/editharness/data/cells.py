@@ -19,7 +19,7 @@ from editharness.data.decoding import SUFFIXES
 from editharness.data.images import Picture
 from editharness.errors import BadInput
 
-_MAX_LIST_CHARACTERS = 1_000_000
+_MAX_PACKED = 1_000_000
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _BETWEEN_PATHS = re.compile("(?:" + "|".join(f"(?<=\\{end})" for end in SUFFIXES) + r")\s*[|;,\n]\s*", re.I)
@@ -49,10 +49,10 @@ def text(cell: Any, what: str) -> str:
 
 
 def unpacked(cell: Any) -> Any:
-    """The list that a cell spells in JSON or Python, as data frames write them; otherwise the cell."""
+    """The list or object that a cell spells in JSON or Python, as data frames write them; otherwise the cell."""
     if isinstance(cell, tuple):
         return list(cell)
-    if not (isinstance(cell, str) and cell.lstrip().startswith("[") and len(cell) < _MAX_LIST_CHARACTERS):
+    if not (isinstance(cell, str) and cell.lstrip().startswith(("[", "{")) and len(cell) < _MAX_PACKED):
         return cell
     with suppress(ValueError, TypeError):
         return from_json(cell)
@@ -60,7 +60,7 @@ def unpacked(cell: Any) -> Any:
         value = ast.literal_eval(cell.strip())
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return cell
-    return value if isinstance(value, list) else cell
+    return value if isinstance(value, list | dict) else cell
 
 
 def is_number(cell: str) -> bool:

@@ -2,16 +2,17 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from editharness.data.columns import Columns, ColumnsLike
+from editharness.data.fields import with_fields
 from editharness.data.folders import instructions_in, open_folder
 from editharness.data.formats import open_file
 from editharness.data.hub import PUBLISHED, Published, dataset_rows, open_copy, open_hub
-from editharness.data.tables import Table, record_rows
+from editharness.data.tables import Row, Table, record_rows
 from editharness.errors import BadInput
 
 # A file, a folder, `hf:OWNER/NAME`, a benchmark's name, a `datasets.Dataset`, or dictionaries.
@@ -27,6 +28,10 @@ class Data:
     table: Table
     columns: Columns
     benchmark: str | None = None
+
+    def rows(self) -> Iterator[Row]:
+        named = sorted(self.columns.named)
+        return (with_fields(row, named) for row in self.table.rows())
 
     @property
     def published(self) -> Published | None:

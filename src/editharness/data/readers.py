@@ -97,7 +97,7 @@ def _finished(reading: Reading | BadRow) -> Task | BadRow:
 def _checked_rows(data: Data, reader: RowReader) -> Iterator[Row]:
     """What is wrong with a whole table is said once, not for each of its rows."""
     table, unseen, last = data.table, data.columns.named, None
-    for row in table.rows():
+    for row in data.rows():
         if unseen:
             unseen -= row.cells.keys()
         if last is None and table.uniform:

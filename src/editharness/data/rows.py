@@ -127,7 +127,7 @@ class RowReader:
         return list(columns) if named else []
 
     def _other_columns(self, row: Row, roles: Roles) -> Mapping[str, Any]:
-        used = {name for role in _CONSUMED for name in roles[role]}
+        used = {name for role in _CONSUMED for name in roles[role]} | set(row.reached)
         own = (*_OWN_FIELDS, "scores", "reason") if self._labels else _OWN_FIELDS
         used |= {role for role in own if roles[role] == (role,)}
         return {name: cell for name, cell in row.cells.items() if name not in used}
@@ -200,7 +200,7 @@ class RowReader:
     def _all_labels(self) -> set[str]:
         """A second look at the whole table, taken only when one cell cannot be understood alone."""
         found = set()
-        for row in self._data.table.rows():
+        for row in self._data.rows():
             roles = self._assign(tuple(row.cells))
             for cell in (row.cells.get(name) for role in LABEL_ROLES for name in roles[role]):
                 labels = (translated(label, self._data.columns.meanings) for label in cells.several(cell, 1))

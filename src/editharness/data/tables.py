@@ -1,6 +1,6 @@
 """What every kind of data is read as: rows of named cells."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,8 @@ class Row:
     origin: str
     cells: Mapping[str, Any]
     fault: str = ""
+    reached: Sequence[str] = ()
+    """The cells that `--column` made from others, which are not the input's own."""
 
 
 @dataclass(frozen=True)
