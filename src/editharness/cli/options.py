@@ -32,7 +32,9 @@ class Models:
 
     judge: Annotated[
         str | None,
-        _shared("--judge", "local:, openai:, anthropic: or google:. Embedded by default.", metavar="MODEL"),
+        _shared(
+            "--judge", "local:, openai:, anthropic:, google: or files:. Embedded by default.", metavar="MODEL"
+        ),
     ] = None
     judge_url: Annotated[
         list[str] | None, _shared("--judge-url", "A server of the judge. Repeatable.", metavar="URL")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from editharness.errors import EditHarnessError, Outage
 from editharness.models import probes
+from editharness.models.folder import FolderModel
 from editharness.models.local import LocalModel
 from editharness.models.protocol import Model, Profile, Question, Request
 
@@ -52,6 +53,10 @@ class Checkup:
 
 def examine(model: Model, name: str, role: Role) -> Iterator[Checkup]:
     """Real requests, never the cache. Each endpoint of a model is examined on its own."""
+    if isinstance(model, FolderModel):
+        model.prepare()
+        yield Checkup(role, name, None, [Check("the folder takes requests", "ok")])
+        return
     if isinstance(model, LocalModel):
         yield Checkup(role, name, None, _examine_local(model, role))
         return

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from editharness.errors import EditHarnessError, Failure, explain
 from editharness.models.cache import Cache
+from editharness.models.folder import FolderModel
 from editharness.models.protocol import Model, Outcome, Question, Reply, Request
 
 T = TypeVar("T")
@@ -53,6 +54,9 @@ class Client:
     def _through_cache(
         self, keys: list[bytes], items: Sequence[T], call: Callable[[Sequence[T]], Sequence[Any]]
     ) -> list[Any]:
+        if isinstance(self.model, FolderModel):
+            # Its files are the only record, so that an answer can be corrected and the folder handed on.
+            return _unless_fatal(list(call(items)))
         found = {key: self._cache.get(key) for key in keys}
         if missing := {key: item for key, item in zip(keys, items, strict=True) if found[key] is None}:
             for key, outcome in zip(missing, call(list(missing.values())), strict=True):
@@ -60,10 +64,14 @@ class Client:
                 if not isinstance(outcome, EditHarnessError):
                     self._cache.put(key, outcome)
         # Only now, when all that was paid for is stored.
-        for outcome in found.values():
-            if isinstance(outcome, EditHarnessError) and not isinstance(outcome, Failure):
-                raise outcome
-        return [found[key] for key in keys]
+        return _unless_fatal([found[key] for key in keys])
+
+
+def _unless_fatal(outcomes: list[T]) -> list[T]:
+    for outcome in outcomes:
+        if isinstance(outcome, EditHarnessError) and not isinstance(outcome, Failure):
+            raise outcome
+    return outcomes
 
 
 @lru_cache(maxsize=256)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal, Protocol, TypeAlias, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from editharness.data import Picture
 from editharness.errors import BadInput, EditHarnessError
@@ -29,6 +29,16 @@ class Reply(BaseModel):
     model_config = ConfigDict(
         frozen=True, allow_inf_nan=False, json_schema_extra={"additionalProperties": False}
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_truth_for_number(cls, given: object) -> object:
+        """`true` would be read as 1, which on a scale of 0 to 100 means no."""
+        for name, value in given.items() if isinstance(given, dict) else ():
+            field = cls.model_fields.get(name) if isinstance(value, bool) else None
+            if field and field.annotation in (int, float):
+                raise ValueError(f"{name} must be a number")
+        return given
 
 
 R = TypeVar("R", bound=Reply, covariant=True)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from editharness.errors import BadInput, needs_extra
 from editharness.models.cache import Cache, CacheLike
+from editharness.models.folder import FolderModel
 from editharness.models.protocol import Model
 from editharness.models.usage import Budget
 
@@ -20,6 +21,10 @@ def open_model(
 ) -> Model:
     """Open a model by name. Nothing is loaded and no request is sent until it is used."""
     provider, _, model = name.partition(":")
+    if provider == "files" and model:
+        if urls:
+            raise BadInput(f"{name} is a folder and takes no URL")
+        return FolderModel(model)
     if provider == "local" and model:
         if urls:
             raise BadInput(f"{name} runs in this process and takes no URL; for a server, use openai:{model}")
@@ -33,7 +38,8 @@ def open_model(
 
         return RemoteModel(adapter, name, urls, Cache.of(cache), budget)
     raise BadInput(
-        f"unknown model {name!r}: write local:HUB_ID_OR_FOLDER, openai:NAME, anthropic:NAME or google:NAME"
+        f"unknown model {name!r}: write local:HUB_ID_OR_FOLDER, openai:NAME, anthropic:NAME, google:NAME "
+        "or files:DIR"
     )
 
 

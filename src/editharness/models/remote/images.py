@@ -29,8 +29,13 @@ _CORES = threading.Semaphore(os.cpu_count() or 1)
 )
 def upload(picture: Picture, side: int) -> bytes:
     """A JPEG in base 64, with no side longer than `side`."""
+    return base64.b64encode(jpeg(picture, side))
+
+
+def jpeg(picture: Picture, side: int) -> bytes:
+    """A JPEG file without metadata, and with no side longer than `side`."""
     with _CORES:
-        return base64.b64encode(_jpeg(picture, side))
+        return _jpeg(picture, side)
 
 
 def _jpeg(picture: Picture, side: int) -> bytes:
