@@ -22,7 +22,7 @@ from editharness.judging import Finding, Judgement, Step, rank
 from editharness.judging.base import CRITERIA
 from editharness.web.gallery import write_gallery
 from tests.web.conftest import QUIET
-from tests.web.pages import open_desk, serving
+from tests.web.pages import open_queue, serving
 
 WORDS = " ".join(CRITERIA).split()
 
@@ -85,7 +85,7 @@ def labelling(page, tasks, folder):
     save(tasks, folder, 1024)
     write_records(folder / "data.jsonl", rows(tasks, folder, len(tasks)))
     ready = page.locator("body[aria-busy=false]")
-    with serving(open_desk(folder / "data.jsonl")) as url:
+    with serving(open_queue(folder / "data.jsonl")) as url:
         page.goto(url)
         waits = []
         for _ in range(20):

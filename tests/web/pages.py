@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from editharness.data import read_tasks
 from editharness.events import ignore
-from editharness.web.labelling.desk import Desk
+from editharness.web.labelling.label_queue import LabelQueue
 from editharness.web.labelling.screens import make_screens
 from editharness.web.labelling.server import address, listen, server_for
 from tests.cli.scoring import write_lines
@@ -29,31 +29,31 @@ def write_data(folder, qualities, instruction="Paint the corner."):
     return write_lines(folder / "data.jsonl", rows)
 
 
-def open_desk(data, **options):
+def open_queue(data, **options):
     screens = make_screens(read_tasks(data, labels=False), 0, options.get("listener", ignore))
-    return Desk(screens, data.with_name("demos.jsonl"), **options)
+    return LabelQueue(screens, data.with_name("demos.jsonl"), **options)
 
 
-def shown_qualities(desk):
-    screen = desk.lined_up()[0]
+def shown_qualities(queue):
+    screen = queue.upcoming()[0]
     return [quality_of([screen.task.candidates[index]]) for index in screen.order]
 
 
-def label_by_quality(desk):
+def label_by_quality(queue):
     """Label the screen on show as someone who reads the marks would, and return its task."""
-    task, qualities = desk.lined_up()[0].task, shown_qualities(desk)
-    desk.label([1 + sorted(qualities).index(quality) for quality in qualities])
+    task, qualities = queue.upcoming()[0].task, shown_qualities(queue)
+    queue.label([1 + sorted(qualities).index(quality) for quality in qualities])
     return task
 
 
 @contextmanager
-def serving(desk):
-    server = server_for(desk)
-    with listen(0) as door:
-        thread = threading.Thread(target=server.run, args=([door],))
+def serving(queue):
+    server = server_for(queue)
+    with listen(0) as listening:
+        thread = threading.Thread(target=server.run, args=([listening],))
         thread.start()
         try:
-            yield address(door)
+            yield address(listening)
         finally:
             server.should_exit = True
             thread.join()

@@ -14,7 +14,7 @@ from editharness.library import Library, write_library
 from editharness.web.labelling.server import listen
 from tests.cli.scoring import run
 from tests.loopback import Loopback, read_the_mark
-from tests.web.pages import open_desk, serving, write_data
+from tests.web.pages import open_queue, serving, write_data
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def client(folder):
     signature = PngImagePlugin.PngInfo()
     signature.add_text("Software", "secret0")
     Image.open(folder / "0-secret0.png").copy().save(folder / "0-secret0.png", pnginfo=signature)
-    with serving(open_desk(data)) as url, httpx2.Client(base_url=url, trust_env=False) as connection:
+    with serving(open_queue(data)) as url, httpx2.Client(base_url=url, trust_env=False) as connection:
         yield connection
 
 

@@ -15,7 +15,7 @@ from editharness.cli.data_options import ColumnOption, DataArgument
 from editharness.cli.options import LibraryOption, Models, with_models
 
 if TYPE_CHECKING:
-    from editharness.web.labelling.desk import Desk
+    from editharness.web.labelling.label_queue import LabelQueue
 
 _TEST_SHARE = 0.2
 
@@ -43,29 +43,30 @@ def command(
 ) -> None:
     """Rank edits in your browser to make demos. With --library, those it is least sure of come first."""
     from editharness.data import locate, read_tasks
-    from editharness.web.labelling.desk import Desk
+    from editharness.web.labelling.label_queue import LabelQueue
     from editharness.web.labelling.screens import make_screens
     from editharness.web.labelling.server import address, listen, server_for
-    from editharness.web.labelling.storage import claim
+    from editharness.web.labelling.storage import lock_output
 
     found = locate(data, column)
     harness = models.harness(library) if library else None
     if harness:
         harness.check()
     share = (_TEST_SHARE if harness else 0) if test_share is None else test_share
-    with listen(port) as door, claim(out, found.table.files):
+    with listen(port) as listening, lock_output(out, found.table.files):
         with progress() as listener:
             screens = make_screens(read_tasks(found, labels=False), seed, listener)
         # The bars are gone, and the listener still prints notes.
-        desk = Desk(screens, out, test_share=share, seed=seed, listener=listener)
-        survey = desk.doubts.survey(harness, desk.to_score(), listener) if harness else None
-        say(f"{desk.labelled:,} of {desk.total:,} labelled. Label at {address(door)} and stop with Ctrl-C.")
+        queue = LabelQueue(screens, out, test_share=share, seed=seed, listener=listener)
+        scoring = queue.certainties.start_scoring(harness, queue.to_score(), listener) if harness else None
+        url = address(listening)
+        say(f"{queue.labelled:,} of {queue.total:,} labelled. Label at {url} and stop with Ctrl-C.")
         if browser:
-            _open_in_browser(address(door))
+            _open_in_browser(url)
         with suppress(KeyboardInterrupt):
-            server_for(desk).run([door])
-    _print_summary(desk)
-    if survey and survey.is_alive():
+            server_for(queue).run([listening])
+    _print_summary(queue)
+    if scoring and scoring.is_alive():
         # Every label is on disk. An ordinary exit would wait for a judge's server, or abort inside torch.
         sys.stdout.flush()
         os._exit(0)
@@ -79,14 +80,14 @@ def _open_in_browser(url: str) -> None:
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
 
-def _print_summary(desk: "Desk") -> None:
-    say(f"\n{desk.labelled:,} of {desk.total:,} labelled. Run the same command again to go on.")
-    for name, file in (("Demos", desk.demos), ("Test tasks", desk.test)):
+def _print_summary(queue: "LabelQueue") -> None:
+    say(f"\n{queue.labelled:,} of {queue.total:,} labelled. Run the same command again to go on.")
+    for name, file in (("Demos", queue.demos), ("Test tasks", queue.test)):
         if file.demos:
             say(f"{name} in {file.path}: {len(file.demos):,}")
-    if desk.demos.demos:
-        test = ["--test", str(desk.test.path)] if desk.test.demos else []
+    if queue.demos.demos:
+        test = ["--test", str(queue.test.path)] if queue.test.demos else []
         say(
             "Next: "
-            + shlex.join(["editharness", "evolve", str(desk.demos.path), *test, "--out", "runs/mine"])
+            + shlex.join(["editharness", "evolve", str(queue.demos.path), *test, "--out", "runs/mine"])
         )

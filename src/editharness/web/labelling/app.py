@@ -12,7 +12,7 @@ from editharness.data import Picture
 from editharness.data.encoding import encode, shrunk
 from editharness.errors import BadInput
 from editharness.instruments.pixels import closest_source
-from editharness.web.labelling.desk import Desk
+from editharness.web.labelling.label_queue import LabelQueue
 from editharness.web.labelling.screens import Screen
 from editharness.web.pages import render_page
 
@@ -36,29 +36,29 @@ class Choice(BaseModel):
     reason: Annotated[str, Field(max_length=MAX_REASON_CHARACTERS)] = ""
 
 
-def create_app(desk: Desk) -> FastAPI:
+def create_app(queue: LabelQueue) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.middleware("http")(_guard)
     lock = threading.Lock()
     # An image is asked for by its digest. No request names a file, and no address names an editor.
-    pictures = {p.digest: p for screen in desk.screens for p in screen.task.sources + screen.task.candidates}
+    pictures = {p.digest: p for screen in queue.screens for p in screen.task.sources + screen.task.candidates}
 
     @app.get("/")
     def page() -> HTMLResponse:
-        return HTMLResponse(render_page("label", out=desk.demos.path, longest_reason=MAX_REASON_CHARACTERS))
+        return HTMLResponse(render_page("label", out=queue.demos.path, longest_reason=MAX_REASON_CHARACTERS))
 
     @app.get("/state")
     def state() -> dict[str, Any]:
         with lock:
-            return _state(desk)
+            return _state(queue)
 
     @app.post("/choices")
     def choose(choice: Choice) -> dict[str, Any]:
         with lock:
-            if choice.screen != next((screen.key for screen in desk.lined_up()), None):
+            if choice.screen != next((screen.key for screen in queue.upcoming()), None):
                 raise HTTPException(409, "that task is no longer on show; is another tab open?")
-            reason = _act(desk, choice)
-            return _state(desk) | {"reason": reason}
+            reason = _act(queue, choice)
+            return _state(queue) | {"reason": reason}
 
     @app.get("/images/{digest}")
     def image(digest: str) -> Response:
@@ -76,27 +76,27 @@ def create_app(desk: Desk) -> FastAPI:
     return app
 
 
-def _act(desk: Desk, choice: Choice) -> str:
+def _act(queue: LabelQueue, choice: Choice) -> str:
     match choice.action:
         case "label":
-            desk.label(choice.scores, choice.reason)
+            queue.label(choice.scores, choice.reason)
         case "skip":
-            desk.skip()
+            queue.skip()
         case "revisit":
-            desk.revisit()
+            queue.revisit()
         case "undo":
-            return desk.undo()
+            return queue.undo()
     return ""
 
 
-def _state(desk: Desk) -> dict[str, Any]:
+def _state(queue: LabelQueue) -> dict[str, Any]:
     return {
-        "screens": list(map(_shown, desk.lined_up())),
-        "labelled": desk.labelled,
-        "skipped": desk.skipped,
-        "total": desk.total,
-        "undoable": desk.can_undo,
-        "files": {name: str(f.path) for name, f in (("demos", desk.demos), ("test", desk.test)) if f.demos},
+        "screens": list(map(_shown, queue.upcoming())),
+        "labelled": queue.labelled,
+        "skipped": queue.skipped,
+        "total": queue.total,
+        "undoable": queue.can_undo,
+        "files": {name: str(f.path) for name, f in (("demos", queue.demos), ("test", queue.test)) if f.demos},
     }
 
 

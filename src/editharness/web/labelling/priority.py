@@ -9,7 +9,7 @@ from editharness.data import Task, source_groups
 from editharness.errors import EditHarnessError
 from editharness.events import Listener, Note
 from editharness.judging import Harness
-from editharness.web.labelling.screens import Screen, draw
+from editharness.web.labelling.screens import Screen, hash_of
 
 # Twenty for each of a hundred labels. It bounds what a paid judge costs on a large data set.
 MOST_SCORED = 2000
@@ -26,11 +26,11 @@ def held_out(
     groups = source_groups([*(screen.task for screen in screens), *demos, *test])
     own, labelled = groups[: len(screens)], groups[len(screens) :]
     taught, held = set(labelled[: len(demos)]), set(labelled[len(demos) :]) & set(own)
-    lots: dict[int, str] = {}
+    hashes: dict[int, str] = {}
     for screen, group in zip(screens, own, strict=True):
-        lots.setdefault(group, draw(seed, "test", screen.task.sources[0].digest))
-    free = sorted(lots.keys() - taught - held, key=lots.__getitem__)
-    wanted = min(max(1, round(share * len(lots))), len(lots) - 1) if share else 0
+        hashes.setdefault(group, hash_of(seed, "test", screen.task.sources[0].digest))
+    free = sorted(hashes.keys() - taught - held, key=hashes.__getitem__)
+    wanted = min(max(1, round(share * len(hashes))), len(hashes) - 1) if share else 0
     held.update(free[: max(0, wanted - len(held))])
     return {screen.key for screen, group in zip(screens, own, strict=True) if group in held}
 
@@ -43,7 +43,7 @@ def certainty(scores: Sequence[float]) -> float:
     return min((high - low for low, high in pairwise(sorted(scores)) if high > 1), default=_SCALE)
 
 
-class Doubts:
+class Certainties:
     """How sure a harness is of each screen, found out in the background while the person labels."""
 
     def __init__(self) -> None:
@@ -58,7 +58,9 @@ class Doubts:
         typical = median(known.values()) if known else 0
         return min(screens, key=lambda screen: known.get(screen.key, typical))
 
-    def survey(self, harness: Harness, screens: Sequence[Screen], listener: Listener) -> threading.Thread:
+    def start_scoring(
+        self, harness: Harness, screens: Sequence[Screen], listener: Listener
+    ) -> threading.Thread:
         thread = threading.Thread(
             target=self._score, args=(harness, screens[:MOST_SCORED], listener), daemon=True
         )

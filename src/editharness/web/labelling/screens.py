@@ -34,23 +34,23 @@ def make_screens(tasks: Sequence[Task], seed: int, listener: Listener) -> list[S
         raise BadInput.listing(causes)
     if causes:
         listener(Note(f"These images are left out:\n{BadInput.listing(causes)}"))
-    return sorted(screens.values(), key=lambda screen: draw(seed, screen.key))
+    return sorted(screens.values(), key=lambda screen: hash_of(seed, screen.key))
 
 
 def key_of(task: Task) -> str:
     """By content, so that a label is recognised after its files are renamed, moved or reordered."""
     sources, candidates = ([picture.identity for picture in each] for each in (task.sources, task.candidates))
-    return draw(task.instruction, sources, sorted(candidates))
+    return hash_of(task.instruction, sources, sorted(candidates))
 
 
-def draw(*causes: object) -> str:
-    """A lot to sort by. Unlike a generator's numbers, it does not depend on what else is drawn."""
-    return hashlib.sha256(json.dumps(causes).encode()).hexdigest()[:32]
+def hash_of(*values: object) -> str:
+    """Sorting by it shuffles. Unlike a random number, it does not depend on what else is shuffled."""
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:32]
 
 
 def _shuffled(task: Task, seed: int) -> tuple[int, ...]:
-    lots = [draw(seed, task.instruction, candidate.digest) for candidate in task.candidates]
-    return tuple(sorted(range(len(lots)), key=lots.__getitem__))
+    hashes = [hash_of(seed, task.instruction, candidate.digest) for candidate in task.candidates]
+    return tuple(sorted(range(len(hashes)), key=hashes.__getitem__))
 
 
 def _parts(task: Task) -> list[Task]:
@@ -60,15 +60,15 @@ def _parts(task: Task) -> list[Task]:
         return []
     readable.sort(key=lambda index: task.candidates[index].digest)
     count = math.ceil(len(readable) / MOST_CANDIDATES)
-    hands = (sorted(readable[first::count]) for first in range(count))
+    parts = (sorted(readable[first::count]) for first in range(count))
     return [
         replace(
             task,
             id=f"{task.id}/{number}" if count > 1 else task.id,
-            candidates=tuple(task.candidates[index] for index in hand),
-            editors=task.editors and tuple(task.editors[index] for index in hand),
+            candidates=tuple(task.candidates[index] for index in part),
+            editors=task.editors and tuple(task.editors[index] for index in part),
         )
-        for number, hand in enumerate(hands, 1)
+        for number, part in enumerate(parts, 1)
     ]
 
 

@@ -6,7 +6,7 @@ import uvicorn
 
 from editharness import sockets
 from editharness.web.labelling.app import create_app
-from editharness.web.labelling.desk import Desk
+from editharness.web.labelling.label_queue import LabelQueue
 
 _LOOPBACK = "127.0.0.1"
 
@@ -15,9 +15,9 @@ def listen(port: int) -> socket.socket:
     return sockets.listen(_LOOPBACK, port)
 
 
-def address(door: socket.socket) -> str:
-    return f"{sockets.url_of(_LOOPBACK, door)}/"
+def address(listening: socket.socket) -> str:
+    return f"{sockets.url_of(_LOOPBACK, listening)}/"
 
 
-def server_for(desk: Desk) -> uvicorn.Server:
-    return uvicorn.Server(uvicorn.Config(create_app(desk), log_level="warning", ws="none", lifespan="off"))
+def server_for(queue: LabelQueue) -> uvicorn.Server:
+    return uvicorn.Server(uvicorn.Config(create_app(queue), log_level="warning", ws="none", lifespan="off"))

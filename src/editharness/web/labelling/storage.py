@@ -76,7 +76,7 @@ class SkipFile:
 
 
 @contextmanager
-def claim(out: Path, inputs: Sequence[Path] = ()) -> Iterator[None]:
+def lock_output(out: Path, inputs: Sequence[Path] = ()) -> Iterator[None]:
     """Check that the labels can go to `out`, and keep other processes from writing there."""
     if out.suffix != ".jsonl" or out.is_dir():
         raise BadInput(f"--out must name a file that ends in .jsonl, not {out}")

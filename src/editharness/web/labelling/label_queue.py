@@ -6,16 +6,16 @@ from pathlib import Path
 from editharness.data import Demo, check_images
 from editharness.errors import BadInput
 from editharness.events import Listener, Note, ignore
-from editharness.web.labelling.priority import Doubts, held_out
+from editharness.web.labelling.priority import Certainties, held_out
 from editharness.web.labelling.screens import Screen, key_of
 from editharness.web.labelling.storage import DemoFile, SkipFile, held_out_path
 
 # The screen on show, and the one whose images the page is already fetching.
-_LINED_UP = 2
+_UPCOMING = 2
 _RATINGS = range(1, 6)
 
 
-class Desk:
+class LabelQueue:
     """A choice is on disk before anything here changes. It is for one thread at a time."""
 
     def __init__(
@@ -29,12 +29,12 @@ class Desk:
     ) -> None:
         self.screens = screens
         self.demos, self.test, self._skips = DemoFile(out), DemoFile(held_out_path(out)), SkipFile(out)
-        self.doubts = Doubts()
+        self.certainties = Certainties()
         self._listener = listener
         self._held = held_out(screens, self.demos.demos, self.test.demos, test_share, seed)
         self._labelled = set(map(key_of, self.demos.demos + self.test.demos)) & {s.key for s in screens}
         self._unusable: set[str] = set()
-        self._lined_up: list[Screen] = []
+        self._upcoming: list[Screen] = []
         self._history: list[tuple[Screen, DemoFile | None]] = []
 
     @property
@@ -57,17 +57,17 @@ class Desk:
         """The harness never sees the test set, so it has no say in which of those get a label."""
         return [screen for screen in self._waiting() if screen.key not in self._held]
 
-    def lined_up(self) -> list[Screen]:
+    def upcoming(self) -> list[Screen]:
         """The screen on show and the next. It is empty when nothing is left."""
-        while len(self._lined_up) < _LINED_UP and (waiting := self._waiting()):
+        while len(self._upcoming) < _UPCOMING and (waiting := self._waiting()):
             screen = self._pick(waiting)
             try:
                 check_images([screen.task])
-                self._lined_up.append(screen)
+                self._upcoming.append(screen)
             except BadInput as error:
                 self._unusable.add(screen.key)
                 self._listener(Note(f"Left out {error}"))
-        return self._lined_up
+        return self._upcoming
 
     def label(self, shown_scores: Sequence[int], reason: str = "") -> None:
         """Score the candidates on show, in the order in which they stand."""
@@ -78,11 +78,11 @@ class Desk:
         file = self._file_for(screen)
         file.add(Demo(**vars(screen.task), scores=scores, reason=reason.strip()))
         self._labelled.add(screen.key)
-        self._history.append((self._lined_up.pop(0), file))
+        self._history.append((self._upcoming.pop(0), file))
 
     def skip(self) -> None:
         self._skips.save(self._skips.keys | {self._on_show().key})
-        self._history.append((self._lined_up.pop(0), None))
+        self._history.append((self._upcoming.pop(0), None))
 
     def undo(self) -> str:
         """Take back the last label or skip, and show its screen again. Returns the reason that it had."""
@@ -96,7 +96,7 @@ class Desk:
             self._skips.save(self._skips.keys - {screen.key})
         self._history.pop()
         self._labelled.discard(screen.key)
-        self._lined_up = [screen, *(other for other in self._lined_up if other is not screen)]
+        self._upcoming = [screen, *(other for other in self._upcoming if other is not screen)]
         return reason
 
     def revisit(self) -> None:
@@ -104,23 +104,23 @@ class Desk:
         self._skips.save(frozenset())
 
     def _on_show(self) -> Screen:
-        if not self.lined_up():
+        if not self.upcoming():
             raise BadInput("nothing is left to label")
-        return self._lined_up[0]
+        return self._upcoming[0]
 
     def _waiting(self) -> list[Screen]:
-        gone = self._labelled | self._skips.keys | self._unusable | {s.key for s in self._lined_up}
+        gone = self._labelled | self._skips.keys | self._unusable | {s.key for s in self._upcoming}
         return [screen for screen in self.screens if screen.key not in gone]
 
     def _pick(self, waiting: Sequence[Screen]) -> Screen:
         """The test set's screens are mixed in evenly, so it has its share whenever the person stops."""
         held = [screen for screen in waiting if screen.key in self._held]
         others = [screen for screen in waiting if screen.key not in self._held]
-        taken = self._labelled | {screen.key for screen in self._lined_up}
+        taken = self._labelled | {screen.key for screen in self._upcoming}
         due = round((len(taken) + 1) * len(self._held) / len(self.screens))
         if held and (not others or len(taken & self._held) < due):
             return held[0]
-        return self.doubts.least_sure(others)
+        return self.certainties.least_sure(others)
 
     def _file_for(self, screen: Screen) -> DemoFile:
         """A re-encoded copy of a source follows the first of the two to be labelled."""
