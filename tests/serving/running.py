@@ -15,6 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from editharness import Harness
 from editharness.data import Picture
+from editharness.errors import Outage
 from editharness.serving.app import create_app
 from tests.fakes import FakeModel, marked, photo
 
@@ -68,6 +69,23 @@ class HeldJudge(FakeModel):
     def ask(self, questions):
         self.entered.set()
         assert self.released.wait(60)
+        return super().ask(questions)
+
+
+class AbsentJudge(FakeModel):
+    """Out of reach for some seconds, counted from the first question."""
+
+    def __init__(self, seconds):
+        super().__init__()
+        self.leave(seconds)
+
+    def leave(self, seconds):
+        self._seconds, self._back = seconds, None
+
+    def ask(self, questions):
+        self._back = self._back or time.monotonic() + self._seconds
+        if time.monotonic() < self._back:
+            return [Outage("the judge is away")] * len(questions)
         return super().ask(questions)
 
 

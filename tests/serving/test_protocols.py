@@ -190,6 +190,13 @@ def test_a_spent_budget_is_an_error_and_no_reward():
 
 def test_openapi_describes_every_path(client):
     paths = client.get("/openapi.json").json()["paths"]
-    assert paths.keys() == {"/v1/score", "/compute", "/score", "/health", "/metrics"}
+    assert paths.keys() == {
+        "/v1/score",
+        "/compute",
+        "/score",
+        "/health",
+        "/metrics",
+        "/editharness_client.py",
+    }
     assert {"200", "413", "503"} <= paths["/v1/score"]["post"]["responses"].keys()
     assert "swagger" in client.get("/docs").text

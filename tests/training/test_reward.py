@@ -12,7 +12,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editharness import BadInput, Judgement, Task
+from editharness import BadInput, Judgement, Library, Task
 from editharness.errors import Failure
 from editharness.serving.limits import Limits
 from editharness.training.client import RewardClient
@@ -67,12 +67,13 @@ def test_a_wrong_token_or_url_is_bad_input(url):
         RewardClient("localhost:8000")
 
 
-def test_an_answer_from_another_library_is_refused(url):
-    client = RewardClient(url, "correct-horse")
-    client.check()
+def test_an_answer_from_another_library_is_refused():
+    with serving() as server:
+        client = RewardClient(str(server.base_url))
+        client.check()
     assert client.library_hash == harness_of().library.hash
-    client.library_hash = "0123456789ab"
-    with pytest.raises(BadInput, match="same library"):
+    other = harness_of(library=Library(base=False))
+    with serving(other, port=server.base_url.port), pytest.raises(BadInput, match="another scale"):
         client.score_batch([task(0.5)])
 
 

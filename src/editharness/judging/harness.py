@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from statistics import fmean
 
 from editharness.data import ImageLike, Task
-from editharness.errors import BadInput, Failure
+from editharness.errors import BadInput, Failure, Outage
 from editharness.instruments import Instruments
 from editharness.judging.batching import in_batches
 from editharness.judging.gathering import Gathered, check_judge_sees, gather, needs_judge
@@ -113,6 +113,7 @@ class Harness:
             reasoning=[each.steps for each in observed] if self.library.mode != "direct" else [],
             order_disagreement=fmean(flipped) if flipped else None,
             error=_causes(task, gathered),
+            outage=any(isinstance(each, Outage) for each in gathered),
             library=self.library.hash,
         )
 

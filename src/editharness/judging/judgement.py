@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Finding(BaseModel):
@@ -49,6 +49,8 @@ class Judgement(BaseModel):
     order_disagreement: float | None = None
     """In `pairwise` mode, the share of pairs whose verdict changed with the order."""
     error: str | None = None
+    outage: bool = Field(default=False, exclude=True)
+    """A score is missing because a model was out of reach, so a later try may give it. Never stored."""
     library: str = ""
 
     @property

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
@@ -11,6 +12,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException as Refusal
 
+from editharness import editharness_client
 from editharness.errors import EditHarnessError, explain
 from editharness.judging import Harness
 from editharness.serving.batching import Batcher
@@ -62,6 +64,13 @@ def create_app(harness: Harness, *, token: str | None = None, limits: Limits | N
     @app.get("/metrics", tags=["operations"], response_class=Response)
     async def prometheus() -> Response:
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    client_file = Path(editharness_client.__file__).read_bytes()
+
+    @app.get("/editharness_client.py", tags=["editharness"], response_class=Response)
+    async def client() -> Response:
+        """A client of this server in one file, which needs only Python 3.10 and Pillow."""
+        return Response(client_file, media_type="text/x-python")
 
     paths = set(app.openapi()["paths"])
     app.add_middleware(Guard, token=token, limits=limits, metrics=metrics, library=library, paths=paths)

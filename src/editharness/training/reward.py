@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from editharness.data import Edit, ImageLike, Task
+from editharness.editharness_client import SCALE, as_numbers, group_places
 from editharness.errors import BadInput, Failure
 from editharness.judging import Judgement
+from editharness.training.client import our_errors
 
 
 class Scorer(Protocol):
@@ -23,13 +25,9 @@ class Groups:
 
     def __init__(self, edits: Iterable[Edit | Failure]) -> None:
         self._edits = list(edits)
-        groups: dict[tuple[str, ...], dict[int, Edit]] = {}
-        for place, edit in enumerate(self._edits):
-            if isinstance(edit, Edit):
-                key = (edit.instruction, *(source.identity for source in edit.sources))
-                groups.setdefault(key, {})[place] = edit
-        self._places = [list(group) for group in groups.values()]
-        self.tasks = [_task_of(*group.values()) for group in groups.values()]
+        sound = {place: edit for place, edit in enumerate(self._edits) if isinstance(edit, Edit)}
+        self._places = group_places({place: _prompt_of(edit) for place, edit in sound.items()})
+        self.tasks = [_task_of(*(sound[place] for place in places)) for places in self._places]
 
     def rewards(self, judgements: Sequence[Judgement]) -> list[float | Failure]:
         """From the judgements of `tasks`: each edit's score or why it has none, in the edits' order."""
@@ -39,6 +37,10 @@ class Groups:
             for place, score in zip(places, judgement.scores, strict=True)
         }
         return [edit if isinstance(edit, Failure) else found[i] for i, edit in enumerate(self._edits)]
+
+
+def _prompt_of(edit: Edit) -> tuple[str, ...]:
+    return (edit.instruction, *(source.identity for source in edit.sources))
 
 
 def _task_of(*edits: Edit) -> Task:
@@ -58,11 +60,12 @@ class FlowGRPOReward:
     """flow_grpo's top-level `reward_fn`. `ref_images` holds each image's source, or its list of sources.
 
     flow_grpo has no way to leave a sample out, so an unscored one raises `Failure`. A trainer that
-    masks NaN can ask for that instead.
+    masks NaN can ask for that instead. Edit-R1 calls its reward in the same way, and needs `scale=(0, 1)`.
     """
 
     scorer: Scorer
     unscored: Literal["raise", "nan"] = "raise"
+    scale: tuple[float, float] = SCALE
 
     def __call__(
         self,
@@ -80,7 +83,5 @@ class FlowGRPOReward:
             )
         groups = Groups(map(edit_of, prompts, ref_images, images))
         rewards = groups.rewards(self.scorer.score_batch(groups.tasks))
-        for index, reward in enumerate(rewards):
-            if isinstance(reward, Failure) and self.unscored != "nan":
-                raise Failure(f"image {index} has no reward: {reward}")
-        return {"avg": [float("nan") if isinstance(reward, Failure) else reward for reward in rewards]}, {}
+        with our_errors():
+            return {"avg": as_numbers(rewards, self.scale, self.unscored)}, {}

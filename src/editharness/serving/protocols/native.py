@@ -37,6 +37,7 @@ class ScoreRequest(BaseModel):
 class ScoreResponse(BaseModel):
     library: str = Field(description="The hash of the library that scored.")
     judgements: list[Judgement] = Field(description="One for each task, in order.")
+    outage: bool = Field(description="A score is missing because the judge was out of reach. Try again.")
 
 
 @router.post("/v1/score")
@@ -50,4 +51,4 @@ async def score_tasks(body: ScoreRequest, score: Score, library: LibraryHash) ->
         else Judgement.unscored(sent.id, str(task), candidates=len(sent.candidates), library=library)
         for sent, task in zip(body.tasks, tasks, strict=True)
     ]
-    return ScoreResponse(library=library, judgements=judgements)
+    return ScoreResponse(library=library, judgements=judgements, outage=any(j.outage for j in judgements))
