@@ -85,13 +85,14 @@ def labelling(page, tasks, folder):
     save(tasks, folder, 1024)
     write_records(folder / "data.jsonl", rows(tasks, folder, len(tasks)))
     ready = page.locator("body[aria-busy=false]")
+    drawn = page.locator("body:not([data-phase=waiting])")
     with serving(open_queue(folder / "data.jsonl")) as url:
         page.goto(url)
         waits = []
         for _ in range(20):
             ready.wait_for()
             page.wait_for_timeout(1000)
-            waits.append(seconds(lambda: page.keyboard.press("1"), ready.wait_for))
+            waits.append(seconds(lambda: page.keyboard.press("1"), drawn.wait_for))
         expect(page.locator("#count")).to_contain_text("20 of")
     print(
         f"labelling pairs of 1024 pixels, a second apart: {median(waits):.2f} s from a key to the next task"

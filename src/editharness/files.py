@@ -26,11 +26,13 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def write_file(path: Path, content: str | bytes) -> None:
-    """Replace one file."""
+    """Replace one file. It keeps its permissions."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as scratch:
         draft = Path(scratch, path.name)
         _write_through(draft, content)
+        if path.exists():
+            shutil.copymode(path, draft)
         draft.replace(path)
 
 

@@ -1,10 +1,17 @@
 import os
 import shutil
+from contextlib import ExitStack
+from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+from tests.web.labelling import settle
+from tests.web.pages import open_queue, serving, write_data
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# A busy machine only makes a test slower.
+expect.set_options(timeout=30_000)
 
 
 # For one module only: Playwright keeps an event loop running, in which `asyncio.run` fails.
@@ -19,9 +26,9 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
+def page(browser, request):
     """A tab that fails its test on a script error, on injected markup, or on a request to anywhere else."""
-    tab = browser.new_page(viewport={"width": 1280, "height": 800})
+    tab = browser.new_page(viewport={"width": 1280, "height": 800}, **getattr(request, "param", {}))
     faults, addresses = [], []
     tab.on("pageerror", faults.append)
     tab.on(
@@ -34,3 +41,24 @@ def page(browser):
     tab.close()
     assert not faults
     assert [address for address in addresses if not address.startswith(own)] == []
+
+
+@pytest.fixture
+def start(page, tmp_path):
+    """Serve a queue, or tasks of the given qualities, to the page. Called again, it restarts the server."""
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)
+    with ExitStack() as running:
+
+        def start(tasks, **options):
+            queue = open_queue(write_data(tmp_path, tasks, **options)) if isinstance(tasks, list) else tasks
+            running.close()
+            port = urlsplit(page.url).port
+            url = running.enter_context(serving(queue, port or 0))
+            if not port:
+                page.goto(url)
+                settle(page)
+            return queue
+
+        start.stop = running.close
+        yield start

@@ -29,9 +29,9 @@ def write_data(folder, qualities, instruction="Paint the corner."):
     return write_lines(folder / "data.jsonl", rows)
 
 
-def open_queue(data, **options):
-    screens = make_screens(read_tasks(data, labels=False), 0, options.get("listener", ignore))
-    return LabelQueue(screens, data.with_name("demos.jsonl"), **options)
+def open_queue(data, seed=0, **options):
+    screens = make_screens(read_tasks(data, labels=False), seed, options.get("listener", ignore))
+    return LabelQueue(screens, data.with_name("demos.jsonl"), seed=seed, **options)
 
 
 def shown_qualities(queue):
@@ -47,9 +47,9 @@ def label_by_quality(queue):
 
 
 @contextmanager
-def serving(queue):
+def serving(queue, port=0):
     server = server_for(queue)
-    with listen(0) as listening:
+    with listen(port) as listening:
         thread = threading.Thread(target=server.run, args=([listening],))
         thread.start()
         try:

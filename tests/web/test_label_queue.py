@@ -1,5 +1,7 @@
 import json
+import shutil
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -71,6 +73,52 @@ def test_labelling_resumes_after_the_data_is_reordered_and_moved(tmp_path):
     assert len(read_demos(data.with_name("demos.jsonl"))) == 4
 
 
+def test_labels_and_skips_of_format_1_open_whole_and_grow(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent.parent / "fixtures/format-1/labels", tmp_path / "labels")
+    before = (folder / "demos.jsonl").read_text()
+    queue = open_queue(folder / "data.jsonl")
+    assert (queue.labelled, queue.skipped, [screen.task.id for screen in queue.upcoming()]) == (3, 1, ["t4"])
+    queue.label([1, 1])
+    assert (folder / "demos.jsonl").read_text().startswith(before)
+    assert [(demo.id, demo.scores, demo.reason) for demo in read_demos(folder / "demos.jsonl")] == [
+        ("t2", (1, 2), "Bluer."),
+        ("t3", (1, 2), ""),
+        ("t4", (1, 1), ""),
+    ]
+    assert [row.get("editharness", {}).get("format") for row in read_lines(queue.demos.path)] == [
+        None,
+        None,
+        2,
+    ]
+
+
+def test_a_label_of_a_later_format_is_refused(tmp_path):
+    label_all(queue := open_queue(write_data(tmp_path, [PAIR])))
+    queue.demos.path.write_text(queue.demos.path.read_text().replace('"format":2', '"format":3'))
+    with pytest.raises(BadInput, match=r"row 1: editharness\.format"):
+        read_demos(queue.demos.path)
+
+
+@pytest.mark.parametrize("qualities", [PAIR, [0.5]])
+def test_reading_demos_notices_images_that_swapped_names(tmp_path, qualities):
+    label_all(queue := open_queue(write_data(tmp_path, [qualities])))
+    source, candidate = tmp_path / "0.png", tmp_path / "0-secret0.png"
+    source.rename(tmp_path / "aside")
+    candidate.rename(source)
+    (tmp_path / "aside").rename(candidate)
+    with pytest.raises(BadInput, match=r"row 1: the image .*0\.png was replaced"):
+        read_demos(queue.demos.path)
+
+
+def test_an_outdated_label_counts_again_when_its_image_is_put_back(tmp_path):
+    label_all(open_queue(data := write_data(tmp_path, [PAIR])))
+    original = (image := tmp_path / "0-secret0.png").read_bytes()
+    photo(9, 48).save(image)
+    assert open_queue(data).labelled == 0
+    image.write_bytes(original)
+    assert open_queue(data).labelled == 1
+
+
 def test_undo_removes_only_its_own_line(tmp_path):
     data, out = write_data(tmp_path, [PAIR] * 3), tmp_path / "demos.jsonl"
     by_hand = json.dumps(read_lines(data)[0] | {"scores": [9, 7], "note": "mine"}, indent=None)
@@ -80,7 +128,9 @@ def test_undo_removes_only_its_own_line(tmp_path):
     queue.label([1, 2], " too pale ")
     assert read_demos(out)[1].reason == "too pale"
     queue.skip()
-    assert [queue.undo(), queue.undo()] == ["", "too pale"]
+    queue.undo()
+    queue.undo()
+    assert queue.reasons[screen.key] == "too pale"
     assert (out.read_text(), queue.upcoming()[0], queue.skipped) == (by_hand + "\n", screen, 0)
     with pytest.raises(BadInput, match="nothing to undo"):
         queue.undo()
@@ -92,7 +142,8 @@ def test_an_earlier_verdict_in_the_data_is_not_carried_into_the_label(tmp_path):
     write_lines(data, [read_lines(data)[0] | old])
     label_all(open_queue(data))
     [demo] = read_demos(tmp_path / "demos.jsonl")
-    assert (demo.scores, demo.reason, demo.columns) == ((1, 2), "", {"kind": "colour"})
+    assert (demo.scores, demo.reason, demo.columns["kind"]) == ((1, 2), "", "colour")
+    assert demo.columns.keys() == {"kind", "editharness"}
 
 
 def test_images_without_files_are_saved_beside_the_demos(tmp_path):

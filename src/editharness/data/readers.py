@@ -8,6 +8,7 @@ from editharness.data.columns import ColumnsLike, listed
 from editharness.data.locating import Data, DataLike, locate
 from editharness.data.merging import Numbered, finish, merge, repeat_key, rows_by_task
 from editharness.data.rows import Reading, RowReader
+from editharness.data.stamps import check_stamp
 from editharness.data.tables import Row
 from editharness.data.tasks import Demo, Task
 from editharness.errors import BadInput
@@ -42,6 +43,7 @@ def read_tasks(data: DataLike, columns: ColumnsLike = None, *, labels: bool = Tr
         if isinstance(reading, BadRow):
             causes.append(reading.cause)
         else:
+            causes += check_stamp(reading.task, found.table.base) if labels else []
             key = repeat_key(reading) if labels and not found.benchmark else None
             repeats.setdefault(key or index, []).append(reading)
     rows = [_finished(merge(readings)) for readings in repeats.values()]

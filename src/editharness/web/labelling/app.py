@@ -32,6 +32,8 @@ class Choice(BaseModel):
     action: Literal["label", "skip", "undo", "revisit"]
     screen: str | None
     """The one that the person was looking at, so that a stale tab cannot label another."""
+    id: str = ""
+    """The page sends a choice again when no answer comes. Under one id, it counts once."""
     scores: list[StrictInt] = []
     reason: Annotated[str, Field(max_length=MAX_REASON_CHARACTERS)] = ""
 
@@ -40,6 +42,7 @@ def create_app(queue: LabelQueue) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.middleware("http")(_guard)
     lock = threading.Lock()
+    done: set[str] = set()
     # An image is asked for by its digest. No request names a file, and no address names an editor.
     pictures = {p.digest: p for screen in queue.screens for p in screen.task.sources + screen.task.candidates}
 
@@ -55,10 +58,15 @@ def create_app(queue: LabelQueue) -> FastAPI:
     @app.post("/choices")
     def choose(choice: Choice) -> dict[str, Any]:
         with lock:
-            if choice.screen != next((screen.key for screen in queue.upcoming()), None):
-                raise HTTPException(409, "that task is no longer on show; is another tab open?")
-            reason = _act(queue, choice)
-            return _state(queue) | {"reason": reason}
+            if not (choice.id and choice.id in done):
+                _act(queue, choice)
+                done.add(choice.id)
+            return _state(queue)
+
+    @app.get("/labelled/{task}")
+    def is_labelled(task: str) -> bool:
+        with lock:
+            return queue.is_labelled(task)
 
     @app.get("/images/{digest}")
     def image(digest: str) -> Response:
@@ -76,7 +84,12 @@ def create_app(queue: LabelQueue) -> FastAPI:
     return app
 
 
-def _act(queue: LabelQueue, choice: Choice) -> str:
+def _act(queue: LabelQueue, choice: Choice) -> None:
+    on_show = next(iter(queue.upcoming()), None)
+    if choice.screen != (on_show.shown_key if on_show else None):
+        raise HTTPException(409, "this page was out of date, after a restart or a choice in another tab")
+    if on_show:
+        queue.reasons[on_show.key] = choice.reason
     match choice.action:
         case "label":
             queue.label(choice.scores, choice.reason)
@@ -85,13 +98,12 @@ def _act(queue: LabelQueue, choice: Choice) -> str:
         case "revisit":
             queue.revisit()
         case "undo":
-            return queue.undo()
-    return ""
+            queue.undo()
 
 
 def _state(queue: LabelQueue) -> dict[str, Any]:
     return {
-        "screens": list(map(_shown, queue.upcoming())),
+        "screens": [_shown(screen, queue.reasons.get(screen.key, "")) for screen in queue.upcoming()],
         "labelled": queue.labelled,
         "skipped": queue.skipped,
         "total": queue.total,
@@ -100,11 +112,13 @@ def _state(queue: LabelQueue) -> dict[str, Any]:
     }
 
 
-def _shown(screen: Screen) -> dict[str, Any]:
+def _shown(screen: Screen, reason: str) -> dict[str, Any]:
     """All that the page learns: no id, file name, editor or score, nor whether this is a test task."""
     edits = [screen.task.edits[index] for index in screen.order]
     return {
-        "key": screen.key,
+        "key": screen.shown_key,
+        "task": screen.key,
+        "reason": reason,
         "instruction": screen.task.instruction,
         "sources": [source.digest for source in screen.task.sources],
         "candidates": [{"image": e.candidate.digest, "source": closest_source(e).digest} for e in edits],

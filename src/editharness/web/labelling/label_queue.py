@@ -6,9 +6,10 @@ from pathlib import Path
 from editharness.data import Demo, check_images
 from editharness.errors import BadInput
 from editharness.events import Listener, Note, ignore
+from editharness.web.labelling.demo_file import DemoFile
 from editharness.web.labelling.priority import Certainties, held_out
 from editharness.web.labelling.screens import Screen, key_of
-from editharness.web.labelling.storage import DemoFile, SkipFile, held_out_path
+from editharness.web.labelling.storage import SkipFile, held_out_path, outdated_path
 
 # The screen on show, and the one whose images the page is already fetching.
 _UPCOMING = 2
@@ -31,11 +32,14 @@ class LabelQueue:
         self.demos, self.test, self._skips = DemoFile(out), DemoFile(held_out_path(out)), SkipFile(out)
         self.certainties = Certainties()
         self._listener = listener
-        self._held = held_out(screens, self.demos.demos, self.test.demos, test_share, seed)
+        self.reasons: dict[str, str] = {}
+        """By screen, what the person has typed. It comes back whenever the screen does."""
+        self._held = held_out(screens, self.demos.rows, self.test.rows, test_share, seed)
         self._labelled = set(map(key_of, self.demos.demos + self.test.demos)) & {s.key for s in screens}
         self._unusable: set[str] = set()
         self._upcoming: list[Screen] = []
         self._history: list[tuple[Screen, DemoFile | None]] = []
+        self._report_outdated()
 
     @property
     def labelled(self) -> int:
@@ -52,6 +56,9 @@ class LabelQueue:
     @property
     def can_undo(self) -> bool:
         return bool(self._history)
+
+    def is_labelled(self, key: str) -> bool:
+        return key in self._labelled
 
     def to_score(self) -> list[Screen]:
         """The harness never sees the test set, so it has no say in which of those get a label."""
@@ -76,6 +83,8 @@ class LabelQueue:
             raise BadInput(f"give a score from 1 to 5 for each of the {len(screen.order)} candidates")
         scores = [score for _, score in sorted(zip(screen.order, shown_scores, strict=True))]
         file = self._file_for(screen)
+        for each in (self.demos, self.test):
+            each.move_outdated(screen.task, outdated_path(self.demos.path))
         file.add(Demo(**vars(screen.task), scores=scores, reason=reason.strip()))
         self._labelled.add(screen.key)
         self._history.append((self._upcoming.pop(0), file))
@@ -84,24 +93,30 @@ class LabelQueue:
         self._skips.save(self._skips.keys | {self._on_show().key})
         self._history.append((self._upcoming.pop(0), None))
 
-    def undo(self) -> str:
-        """Take back the last label or skip, and show its screen again. Returns the reason that it had."""
+    def undo(self) -> None:
+        """Take back the last label or skip, and show its screen again."""
         if not self._history:
             raise BadInput("there is nothing to undo")
         screen, file = self._history[-1]
-        reason = file.demos[-1].reason if file else ""
         if file:
-            file.remove_last()
+            self.reasons[screen.key] = file.remove_last()
         else:
             self._skips.save(self._skips.keys - {screen.key})
         self._history.pop()
         self._labelled.discard(screen.key)
         self._upcoming = [screen, *(other for other in self._upcoming if other is not screen)]
-        return reason
 
     def revisit(self) -> None:
         """Bring back the screens that were skipped."""
         self._skips.save(frozenset())
+
+    def _report_outdated(self) -> None:
+        if causes := [f"{demo.label}: {cause}" for demo, cause in self.demos.outdated + self.test.outdated]:
+            advice = (
+                "These labels do not count, and their tasks are asked again where they can be. Before you "
+                "evolve, label each again, put its images back, or delete its row:"
+            )
+            self._listener(Note(f"{advice}\n{BadInput.listing(causes)}"))
 
     def _on_show(self) -> Screen:
         if not self.upcoming():

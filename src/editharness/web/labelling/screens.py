@@ -19,6 +19,12 @@ class Screen:
     task: Task
     order: tuple[int, ...]
     """Which of the task's candidates stands in each place."""
+    seed: int
+
+    @property
+    def shown_key(self) -> str:
+        """What the page calls it. A page that shows another order has another key."""
+        return hash_of(self.key, self.seed, [self.task.candidates[index].digest for index in self.order])
 
 
 def make_screens(tasks: Sequence[Task], seed: int, listener: Listener) -> list[Screen]:
@@ -26,10 +32,9 @@ def make_screens(tasks: Sequence[Task], seed: int, listener: Listener) -> list[S
     screens: dict[str, Screen] = {}
     causes = []
     for task in track(tasks, "Reading", len(tasks), listener):
-        faults = [fault for picture in task.sources + task.candidates if (fault := _fault(picture))]
-        causes += [f"{task.label}: {fault}" for fault in faults]
+        causes += [f"{task.label}: {cause}" for cause in unreadable_images(task)]
         for part in _parts(task):
-            screens.setdefault(key := key_of(part), Screen(key, part, _shuffled(part, seed)))
+            screens.setdefault(key := key_of(part), Screen(key, part, _shuffled(part, seed), seed))
     if not screens:
         raise BadInput.listing(causes)
     if causes:
@@ -41,6 +46,11 @@ def key_of(task: Task) -> str:
     """By content, so that a label is recognised after its files are renamed, moved or reordered."""
     sources, candidates = ([picture.identity for picture in each] for each in (task.sources, task.candidates))
     return hash_of(task.instruction, sources, sorted(candidates))
+
+
+def unreadable_images(task: Task) -> list[str]:
+    """Why each image that cannot be read cannot."""
+    return [fault for picture in task.sources + task.candidates if (fault := _fault(picture))]
 
 
 def hash_of(*values: object) -> str:

@@ -1,59 +1,81 @@
-const MOST_ZOOM = 16;
-const DRAG_PIXELS = 5;
+// The task on show, and the person's choices.
+
+/** Longer than the gap in a double tap, and shorter than any look at a task. */
+const SETTLE_MS = 400;
+const SCROLL_PIXELS = 40;
 
 let state = { screens: [] };
 /** The places picked so far, best first, in tiers of those that tie. */
 let tiers = [];
-/** No choice counts while the last is being saved, or before the images can be seen. */
+/** No choice counts while the last is being saved, nor until the next task has been in sight for a moment. */
 let busy = true;
-let upcoming = [];
+let prefetched = [];
 
 const onShow = () => state.screens[0];
 const places = () => [...(onShow()?.candidates.keys() ?? [])];
 const unpicked = () => places().filter((place) => !tiers.flat().includes(place));
 const panes = () => [...document.querySelectorAll(".candidate")];
+const imagesIn = (parent) => [...parent.querySelectorAll("img")];
+const isFirstClick = (event) => event.detail < 2;
 
-// The server.
+// Saving.
 
-async function request(path, options) {
-  const response = await fetch(path, options).catch(() => {
-    throw new Error("editharness label is not running");
-  });
-  const body = await response.json();
-  if (response.ok) return body;
-  const cause = typeof body.detail === "string" ? body.detail : body.detail[0].msg;
-  throw Object.assign(new Error(cause), { stale: response.status === 409 });
-}
-
-async function send(action, scores = []) {
+async function send(action, outcome, scores = []) {
   if (busy) return;
-  setBusy(true);
-  const choice = { action, scores, screen: onShow()?.key ?? null, reason: $("reason").value };
-  const headers = { "Content-Type": "application/json" };
-  try {
-    await show(await request("choices", { method: "POST", headers, body: JSON.stringify(choice) }));
-  } catch (error) {
-    if (error.stale) await start();
+  enter("waiting");
+  const screen = onShow();
+  const reason = $("reason").value;
+  const choice = { id: crypto.randomUUID(), action, scores, screen: screen?.key ?? null, reason };
+  let unsure = false;
+  announce("Saving…");
+  const onSilence = () => {
+    unsure = true;
+    complain("No answer from editharness label, so your choice may or may not be saved. Asking again…");
+  };
+  const { status, body } = await request("choices", onSilence, choice);
+  complain("");
+  announce(status === 200 ? outcome : "");
+  if (status === 200) {
+    await show(body);
+  } else if (status === 409 && unsure) {
+    // The command may have saved the choice before it was restarted.
+    const labelled = screen && (await request(`labelled/${screen.task}`, complainOfSilence)).body;
+    await load();
+    complain(`This page was out of date. The task that it showed has ${labelled ? "a" : "no"} label.`);
+  } else {
+    if (status === 409) await load();
     tiers = [];
     drawPicks();
-    complain(`Not saved: ${error.message}`);
+    complain(`Not saved: ${causeOf(body)}`);
   }
-  setBusy(false);
+  await settle();
 }
 
-async function start() {
-  await request("state").then(show, (error) => complain(error.message));
-  setBusy(false);
+async function load() {
+  const { status, body } = await request("state", complainOfSilence);
+  complain(status === 200 ? "" : causeOf(body));
+  if (status === 200) await show(body);
 }
 
-function setBusy(value) {
-  document.body.ariaBusy = busy = value;
+async function settle() {
+  enter("settling");
+  await sleep(SETTLE_MS);
+  enter("ready");
+}
+
+function enter(phase) {
+  document.body.dataset.phase = phase;
+  document.body.ariaBusy = busy = phase !== "ready";
 }
 
 function complain(text) {
   $("trouble").textContent = text;
   $("trouble").hidden = !text;
 }
+
+const complainOfSilence = () => complain("No answer from editharness label. Asking again…");
+const announce = (text) => ($("last").textContent = text);
+const thisTask = () => `“${onShow().instruction}”`;
 
 // Choices.
 
@@ -62,85 +84,70 @@ function pick(place, tied = false) {
   if (tied && tiers.length) tiers.at(-1).push(place);
   else tiers.push([place]);
   drawPicks();
-  if (unpicked().length <= 1) tieTheRest();
+  // Of three or four, the last is not implied: whoever types it would be labelling the next task.
+  if (places().length === 2 || !unpicked().length) tieTheRest();
 }
 
 function tieTheRest() {
   if (places().length < 2) return;
   const ranking = [...tiers, unpicked()].filter((tier) => tier.length);
-  label(places().map((place) => ranking.length - ranking.findIndex((tier) => tier.includes(place))));
+  const spelled = ranking.map((tier) => tier.map((place) => place + 1).join(" = ")).join(" > ");
+  const scoreOf = (place) => ranking.length - ranking.findIndex((tier) => tier.includes(place));
+  label(places().map(scoreOf), ranking.length > 1 ? spelled : "a tie");
 }
 
-function label(scores) {
-  const images = [...$("stage").querySelectorAll("img")];
-  if (images.every((image) => image.naturalWidth)) send("label", scores);
-  else complain("An image could not be shown. Reload the page, or skip this task.");
+function label(scores, spelled) {
+  if (busy) return;
+  if (imagesIn($("stage")).every((each) => each.complete && each.naturalWidth)) {
+    return send("label", `Saved ${spelled} for ${thisTask()}`, scores);
+  }
+  tiers = [];
+  drawPicks();
+  complain("Not saved: an image has not loaded. Reload the page, or skip this task.");
 }
 
 function digit(number, tied) {
   if (places().length !== 1) pick(number - 1, tied);
-  else if (number <= 5) label([number]);
+  else label([number], `a rating of ${number}`);
 }
+
+const skip = () => onShow() && send("skip", `Skipped ${thisTask()}`);
 
 function undo() {
   if (busy) return;
-  if (!tiers.length) return state.undoable && send("undo");
+  if (!tiers.length) return state.undoable && send("undo", "Took back your last choice, on this task");
   tiers.at(-1).pop();
   tiers = tiers.filter((tier) => tier.length);
   drawPicks();
+  settle();
 }
 
 // Drawing.
 
-const image = (digest, alt, kind = "after") =>
-  h(`img.${kind}`, { src: `images/${digest}`, alt, draggable: false });
-
-function panesOf({ sources, candidates }) {
-  const pane = (kind, caption, ...images) =>
-    h(`figure.${kind}`, {}, h("div.frame", {}, images), h("figcaption", {}, caption));
-  return [
-    ...sources.map((digest) => pane("source", h("span.quiet", {}, "Source"), image(digest, "Source"))),
-    ...candidates.map((candidate, place) =>
-      pane(
-        "candidate",
-        [
-          candidates.length > 1 ? h("kbd", {}, `${place + 1}`) : h("span.lone.quiet", {}, "Edit"),
-          h("span.rank"),
-          h("span.flipped.quiet", {}, "Source"),
-        ],
-        image(candidate.image, `Candidate ${place + 1}`),
-        image(candidate.source, "", "before"),
-      ),
-    ),
-  ];
-}
-
 async function show(next) {
   const [screen, following] = next.screens;
   const fresh = screen ? panesOf(screen) : [];
-  await Promise.allSettled(
-    fresh.flatMap((pane) => [...pane.querySelectorAll("img")]).map((each) => each.decode()),
-  );
+  drawProgress(next);
+  const decoded = Promise.allSettled(fresh.flatMap(imagesIn).map((each) => each.decode()));
+  await Promise.race([decoded, sleep(PATIENCE_MS)]);
+  if (screen?.task !== onShow()?.task) $("reason").value = screen?.reason ?? "";
   state = next;
   tiers = [];
-  upcoming = following ? panesOf(following) : []; // Held, so that the browser fetches their images now.
-  complain("");
+  prefetched = following ? panesOf(following) : []; // Held, so that the browser fetches their images now.
   $("stage").replaceChildren(...fresh);
-  $("instruction").textContent = screen?.instruction ?? "";
-  $("reason").value = next.reason ?? "";
   $("work").hidden = !screen;
   $("end").hidden = Boolean(screen);
+  $("instruction").textContent = screen?.instruction ?? "";
+  $("instruction").scrollTop = 0;
   for (const id of ["reason", "tie", "skip", "flip", "zoom"]) $(id).disabled = !screen;
   $("ratings").hidden = places().length !== 1;
   $("tie").hidden = places().length === 1;
-  drawProgress();
   drawPicks();
   arrange();
   setView(1, 0, 0);
 }
 
-function drawProgress() {
-  const { labelled, skipped, total, files } = state;
+function drawProgress({ labelled, skipped, total, files }) {
   $("count").textContent = `${labelled} of ${total} labelled${skipped ? ` · ${skipped} skipped` : ""}`;
   Object.assign($("progress"), { max: total, value: labelled });
   $("ending").textContent = skipped ? "All labelled, but for those you skipped" : "All labelled";
@@ -162,115 +169,37 @@ function drawPicks() {
     pane.classList.toggle("picked", tier >= 0);
     pane.querySelector(".rank").textContent = ["Best", "Second", "Third", "Fourth"][tier] ?? "";
   });
-  $("hint").textContent = hint();
-  $("tie").lastElementChild.textContent = tiers.length ? "The rest tie" : "Tie";
+  const rest = unpicked().length > 1 ? "The rest tie" : "Save";
+  $("tie").lastElementChild.textContent = tiers.length ? rest : "Tie";
   $("undo").disabled = !state.undoable && !tiers.length;
+  drawHint();
+}
+
+function drawHint() {
+  $("hint").textContent = hint();
 }
 
 function hint() {
   if (places().length === 1) return "Rate the edit, from 1 (failed) to 5 (flawless).";
+  if (view.zoom > 1) return "Drag or use the arrows to look around. Choose by number.";
   if (places().length === 2) return "Which edit is better? Press 1 or 2, or ← or →, or click it.";
+  if (unpicked().length === 1) return "Pick the last one to save. With Shift, it ties.";
   if (tiers.length) return "Now the next best. With Shift, it ties with the one before.";
-  return "Rank the edits: press their numbers or click them, best first.";
+  return "Rank all the edits: press their numbers or click them, best first.";
 }
-
-/** Choose the number of columns that shows the images largest. */
-function arrange() {
-  const stage = $("stage");
-  const first = stage.querySelector("img");
-  if (!first) return;
-  const shape = clamp(first.naturalWidth / first.naturalHeight || 1, 0.25, 4);
-  const gap = parseFloat(getComputedStyle(stage).columnGap);
-  const caption = stage.querySelector("figcaption").offsetHeight;
-  const count = stage.children.length;
-  const options = Array.from({ length: count }, (_, index) => {
-    const [columns, rows] = [index + 1, Math.ceil(count / (index + 1))];
-    const across = (stage.clientWidth + gap) / columns - gap;
-    const down = (stage.clientHeight + gap) / rows - gap - caption;
-    return { columns, rows, width: Math.floor(Math.min(across, down * shape)) };
-  });
-  const { columns, rows, width } = options.reduce((best, option) =>
-    option.width > best.width ? option : best,
-  );
-  // The first source takes the spare cells, as a column or a row of its own, so the candidates line up.
-  const spare = columns * rows - count;
-  const asColumn = columns > 2 && spare === rows - 1 && onShow().sources.length === 1;
-  const span = asColumn ? `span ${rows} / span 1` : `span 1 / span ${spare + 1}`;
-  for (const [name, value] of Object.entries({ columns, width: `${width}px`, shape, span })) {
-    stage.style.setProperty(`--${name}`, value);
-  }
-}
-
-// One view for all the images: a zoom, and the corner of what is in sight, as shares of a frame.
-
-let view = { zoom: 1, x: 0, y: 0 };
-let pointer = { x: 0.5, y: 0.5 };
-let drag = null;
-
-function setView(zoom, x, y) {
-  view = { zoom, x: clamp(x, 0, 1 - 1 / zoom), y: clamp(y, 0, 1 - 1 / zoom) };
-  $("stage").style.setProperty("--view", `scale(${zoom}) translate(${-100 * view.x}%, ${-100 * view.y}%)`);
-  $("stage").classList.toggle("zoomed", zoom > 1);
-  $("zoom").lastElementChild.textContent = zoom > 1 ? `${zoom.toFixed(1)}×` : "Zoom";
-}
-
-/** The point under the pointer stays where it is. */
-function zoomTo(wanted) {
-  const zoom = clamp(wanted, 1, MOST_ZOOM);
-  const closer = 1 / view.zoom - 1 / zoom;
-  setView(zoom, view.x + pointer.x * closer, view.y + pointer.y * closer);
-}
-
-const toggleZoom = () => zoomTo(view.zoom > 1 ? 1 : 3);
-const flip = (held) => $("stage").classList.toggle("flipping", held);
-
-function follow({ target, clientX, clientY }) {
-  const box = target.closest(".frame")?.getBoundingClientRect();
-  pointer = box
-    ? { x: (clientX - box.x) / box.width, y: (clientY - box.y) / box.height }
-    : { x: 0.5, y: 0.5 };
-  return box;
-}
-
-$("stage").onwheel = (event) => {
-  event.preventDefault();
-  follow(event);
-  zoomTo(view.zoom * Math.exp(-event.deltaY / 300));
-};
-$("stage").onpointerdown = (event) => {
-  const box = follow(event);
-  if (!box || event.button) return;
-  event.target.setPointerCapture(event.pointerId);
-  drag = { box, view, x: event.clientX, y: event.clientY, moved: false };
-};
-$("stage").onpointermove = (event) => {
-  follow(event);
-  if (!drag || !event.buttons) return;
-  const [across, down] = [event.clientX - drag.x, event.clientY - drag.y];
-  drag.moved ||= Math.hypot(across, down) > DRAG_PIXELS;
-  setView(
-    view.zoom,
-    drag.view.x - across / drag.box.width / view.zoom,
-    drag.view.y - down / drag.box.height / view.zoom,
-  );
-};
-$("stage").onpointerleave = () => (pointer = { x: 0.5, y: 0.5 });
-$("stage").onclick = ({ target, shiftKey, detail }) => {
-  // The second click of a double click would land on the next task.
-  if (!drag?.moved && detail < 2 && places().length > 1)
-    pick(panes().indexOf(target.closest(".candidate")), shiftKey);
-  drag = null;
-};
-new ResizeObserver(arrange).observe($("stage"));
 
 // Keys and buttons.
 
+function arrow(across, down, event) {
+  if (view.zoom > 1) pan(across, down);
+  else if (down) $("instruction").scrollTop += down * SCROLL_PIXELS;
+  else if (places().length === 2 && !event.repeat) pick(across < 0 ? 0 : 1);
+}
+
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const KEYS = {
   t: tieTheRest,
-  arrowdown: tieTheRest,
-  arrowleft: () => places().length === 2 && pick(0),
-  arrowright: () => places().length === 2 && pick(1),
-  s: () => onShow() && send("skip"),
+  s: skip,
   u: undo,
   backspace: undo,
   r: () => $("reason").focus(),
@@ -287,6 +216,13 @@ onkeydown = (event) => {
     return;
   }
   if (event.ctrlKey || event.metaKey || event.altKey) return;
+  // A held Enter would press the button that was clicked last, on task after task.
+  if (event.key === "Enter" && event.repeat) return event.preventDefault();
+  if (event.key in ARROWS) {
+    if (isZoomed() && view.zoom === 1) return; // The browser pans a pinched page.
+    event.preventDefault();
+    return arrow(...ARROWS[event.key], event);
+  }
   // By the key's place, since Shift and the keyboard's layout change what a digit types.
   const number = /^(?:Digit|Numpad)([1-5])$/.exec(event.code)?.[1];
   const act = number ? () => digit(Number(number), event.shiftKey) : KEYS[event.key.toLowerCase()];
@@ -301,11 +237,24 @@ onkeyup = (event) => {
 };
 onblur = onpointerup = onpointercancel = () => flip(false);
 
-$("tie").onclick = KEYS.t;
-$("skip").onclick = KEYS.s;
-$("undo").onclick = undo;
-$("zoom").onclick = toggleZoom;
+$("stage").onclick = (event) => {
+  const { target, shiftKey } = event;
+  // The pane is looked up late, so a tap that waited can never pick on another task.
+  const choose = () => places().length > 1 && pick(panes().indexOf(target.closest(".candidate")), shiftKey);
+  if (target.closest(".frame")) unlessLooking(event, busy ? () => {} : choose);
+  else if (target.closest(".pick") && isFirstClick(event)) choose();
+};
+
+function onPress(button, act) {
+  button.onclick = (event) => isFirstClick(event) && act();
+}
+
+onPress($("tie"), tieTheRest);
+onPress($("skip"), skip);
+onPress($("undo"), undo);
+onPress($("zoom"), toggleZoom);
+onPress($("revisit"), () => send("revisit", "Brought back the skipped tasks"));
+for (const button of $("ratings").children) onPress(button, () => digit(Number(button.value)));
 $("flip").onpointerdown = () => flip(true);
-$("revisit").onclick = () => send("revisit");
-for (const button of $("ratings").children) button.onclick = () => digit(Number(button.value));
-start();
+enter("waiting");
+load().then(() => enter("ready"));
