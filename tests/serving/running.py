@@ -115,6 +115,13 @@ def post(client, *tasks, **options):
     return client.post("/v1/score", json={"tasks": tasks}, **options)
 
 
+def begin_upload(client, length, *headers):
+    connection = socket.create_connection((client.base_url.host, client.base_url.port), timeout=60)
+    lines = ["POST /v1/score HTTP/1.1", "Host: localhost", f"Content-Length: {length}", *headers, "", ""]
+    connection.sendall("\r\n".join(lines).encode())
+    return connection
+
+
 def in_process(*qualities, seed=0):
     edits = [marked(photo(seed), quality) for quality in qualities]
     return harness_of().score(INSTRUCTION, photo(seed), edits).scores

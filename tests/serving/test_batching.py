@@ -71,6 +71,31 @@ def test_a_full_queue_answers_503_and_recovers():
         assert post(client, task_body(0.1, 0.2, 0.3)).status_code == 200
 
 
+@pytest.mark.parametrize("concurrency", [1, 8])
+def test_only_a_budget_of_pixels_is_scored_at_once_and_the_rest_wait(concurrency):
+    harness, image = harness_of(judge := HeldJudge()), 96 * 96
+    judge.concurrency = concurrency
+    score_batch, active, seen = harness.score_batch, [], []
+
+    def spy(tasks):
+        active.append(images := sum(1 + len(task.candidates) for task in tasks))
+        seen.append((images, sum(active)))
+        judgements = score_batch(tasks)
+        active.remove(images)
+        return judgements
+
+    harness.score_batch = spy
+    samples = [([0.1], 0), ([0.2], 0), ([0.3], 0), ([0.4], 1), ([0.5] * 6, 2), ([0.6], 3), ([0.7], 3)]
+    with serving(harness, limits=Limits(pixels=5 * image)) as client, ThreadPoolExecutor(8) as clients:
+        answers = [clients.submit(post, client, task_body(*marks, seed=seed)) for marks, seed in samples]
+        until(lambda: metric(client, "editharness_queued_candidates") == 12)
+        judge.released.set()
+        assert list(map(scores, answers)) == [in_process(*marks, seed=seed) for marks, seed in samples]
+        assert metric(client, "editharness_pixels") == 0
+    # The task that is larger than the budget was scored alone.
+    assert [moment for moment in seen if moment[1] > 5] == [(7, 7)]
+
+
 def test_the_tasks_of_a_client_that_left_are_not_scored():
     with busy_server() as (client, queue, release, batches):
         with pytest.raises(httpx2.ReadTimeout):

@@ -1,12 +1,10 @@
-import socket
-
 import httpx2
 import pytest
 
 from editharness.errors import BadInput
 from editharness.serving.access import check_address
 from editharness.serving.limits import Limits
-from tests.serving.running import metric, post, serving, task_body, until
+from tests.serving.running import begin_upload, metric, post, serving, task_body, until
 
 TOKEN = "correct-horse"
 
@@ -21,13 +19,6 @@ def local():
 def locked():
     with serving(token=TOKEN) as client:
         yield client
-
-
-def begin_upload(client, length, *headers):
-    connection = socket.create_connection((client.base_url.host, client.base_url.port), timeout=60)
-    lines = ["POST /v1/score HTTP/1.1", "Host: localhost", f"Content-Length: {length}", *headers, "", ""]
-    connection.sendall("\r\n".join(lines).encode())
-    return connection
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.1", "localhost.example"])

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editharness.errors import BudgetSpent, Outage
-from tests.fakes import FakeModel, marked, photo, read_the_mark
+from editharness.errors import BudgetSpent
+from tests.fakes import FakeModel, marked, photo
 from tests.serving.running import INSTRUCTION, b64, harness_of, in_process, post, serving, task_body
+from tests.serving.trainers import expected, flow_factory_body, unirl_items
 
-SAMPLES = [(0, 0.2), (1, 0.9), (0, 0.7)]
 LIBRARY = harness_of().library.hash
 
 
@@ -14,34 +14,6 @@ LIBRARY = harness_of().library.hash
 def client():
     with serving() as client:
         yield client
-
-
-def expected():
-    return [in_process(quality, seed=seed)[0] for seed, quality in SAMPLES]
-
-
-def flow_factory_body(**fields):
-    return {
-        "prompt": [INSTRUCTION] * len(SAMPLES),
-        "image": [b64(marked(photo(seed), quality)) for seed, quality in SAMPLES],
-        "condition_images": [[b64(photo(seed))] for seed, _ in SAMPLES],
-        "video": None,
-        "condition_videos": None,
-    } | fields
-
-
-def unirl_items():
-    return [
-        {
-            "history": [
-                {"text": INSTRUCTION, "image_b64": b64(image)}
-                for image in (photo(seed), marked(photo(seed), quality))
-            ],
-            "required_rewards": ["editharness"],
-            "metadata": None,
-        }
-        for seed, quality in SAMPLES
-    ]
 
 
 def test_judgements_are_those_of_a_harness_in_process(client):
@@ -138,15 +110,6 @@ def test_flow_factory_is_told_its_mistake_where_its_client_shows_it(client, fiel
     response = client.post("/compute", json=flow_factory_body(**fields))
     assert response.status_code == 200
     assert response.json().keys() == {"error"} and cause in response.json()["error"]
-
-
-def test_flow_factory_is_told_to_try_again_after_an_outage():
-    judge = FakeModel(yes=lambda question: Outage("the judge is away"))
-    with serving(harness_of(judge)) as client:
-        response = client.post("/compute", json=flow_factory_body())
-        assert response.status_code == 503 and "the judge is away" in response.json()["error"]
-        judge.yes = read_the_mark
-        assert client.post("/compute", json=flow_factory_body()).json() == {"rewards": expected()}
 
 
 def test_unirl_finds_our_name_and_one_metric_for_each_item(client):

@@ -27,13 +27,27 @@ def command(
     ] = None,
     max_body: Annotated[int, typer.Option(help="The largest request, in MiB.", metavar="MIB", min=1)] = 256,
     max_queue: Annotated[
-        int, typer.Option(help="Candidates that may wait before a request gets 503.", metavar="N", min=1)
+        int, typer.Option(help="Candidates that may wait before /v1/score answers 503.", metavar="N", min=1)
     ] = 4096,
+    max_megapixels: Annotated[
+        int, typer.Option(help="The images that are scored at once; the rest wait.", metavar="N", min=1)
+    ] = 128,
+    patience: Annotated[
+        float,
+        typer.Option(
+            help="How long a trainer waits for a judge that is out of reach.", metavar="SECONDS", min=0
+        ),
+    ] = 300,
 ) -> None:
     """Serve a library as a reward over HTTP, to our client, Flow-Factory and UniRL."""
     from editharness.serving.limits import MIB, Limits
     from editharness.serving.server import serve
 
-    limits = Limits(body_bytes=max_body * MIB, candidates=max_queue)
+    limits = Limits(
+        body_bytes=max_body * MIB,
+        candidates=max_queue,
+        pixels=max_megapixels * 10**6,
+        outage_seconds=patience,
+    )
     with progress() as listener:
         serve(models.harness(library), host, port, token=token, limits=limits, listener=listener)

@@ -17,6 +17,7 @@ from editharness.errors import EditHarnessError, explain
 from editharness.judging import Harness
 from editharness.serving.batching import Batcher
 from editharness.serving.guard import Guard, refusal
+from editharness.serving.heartbeat import Heartbeat
 from editharness.serving.limits import Limits
 from editharness.serving.metrics import Metrics
 from editharness.serving.protocols import flow_factory, native, unirl
@@ -26,6 +27,8 @@ class Error(BaseModel):
     error: str
 
 
+# Their clients try three times within a few seconds and then end the run, so these routes wait.
+_TRAINERS = (flow_factory.PATH, unirl.PATH)
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     status: {"model": Error, "description": meaning}
     for status, meaning in {
@@ -33,7 +36,7 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
         413: "The request is too large.",
         422: "The body does not follow the schema.",
         500: "The judge rejected the server's key, or the budget is spent.",
-        503: "The server is busy. Try again after `Retry-After` seconds.",
+        503: "The server is busy, or its judge is out of reach. Try again after `Retry-After` seconds.",
     }.items()
 }
 
@@ -52,7 +55,8 @@ def create_app(harness: Harness, *, token: str | None = None, limits: Limits | N
         exception_handlers=dict.fromkeys([Refusal, RequestValidationError, EditHarnessError], _answer_error),
     )
     app.state.library = library
-    app.state.batcher = Batcher(harness, metrics, limits.candidates)
+    app.state.limits = limits
+    app.state.batcher = Batcher(harness, metrics, limits)
     for protocol in (native, flow_factory, unirl):
         app.include_router(protocol.router, responses=_REFUSALS)
 
@@ -73,7 +77,17 @@ def create_app(harness: Harness, *, token: str | None = None, limits: Limits | N
         return Response(client_file, media_type="text/x-python")
 
     paths = set(app.openapi()["paths"])
-    app.add_middleware(Guard, token=token, limits=limits, metrics=metrics, library=library, paths=paths)
+    headers = {"EditHarness-Library": library}
+    app.add_middleware(
+        Guard,
+        token=token,
+        limits=limits,
+        metrics=metrics,
+        headers=headers,
+        paths=paths,
+        waiting_paths=_TRAINERS,
+    )
+    app.add_middleware(Heartbeat, paths=_TRAINERS, seconds=limits.heartbeat_seconds, headers=headers)
     return app
 
 

@@ -1,15 +1,21 @@
 """The queue between requests and the harness, where tasks that share a source meet."""
 
+import io
+import math
 import threading
 import time
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from typing import Self
 
-from editharness.data import Task
+from PIL import Image
+
+from editharness.data import Picture, Task
+from editharness.data.decoding import FORMATS
 from editharness.judging import Harness, Judgement
-from editharness.serving.limits import too_large, try_again
+from editharness.serving.limits import Limits, too_large, try_again
 from editharness.serving.metrics import Metrics
 
 _MOST_OF_A_SOURCE = 64
@@ -20,35 +26,47 @@ _GATHER_SECONDS = 0.005
 
 
 @dataclass(eq=False)
-class _Job:
+class Job:
+    """A task in the queue. Cancelling its answer withdraws it, unless it has begun."""
+
     task: Task
     source: tuple[str, ...]
+    pixels: int
     answer: Future[Judgement] = field(default_factory=Future)
     arrived: float = field(default_factory=time.monotonic)
 
+    @classmethod
+    def of(cls, task: Task) -> Self:
+        pixels = sum(map(_declared_pixels, task.sources + task.candidates))
+        return cls(task, tuple(source.digest for source in task.sources), pixels)
+
 
 class Batcher:
-    """Scores the oldest waiting task together with the others of its source, whoever sent them."""
+    """Scores the oldest waiting task together with the others of its source, whoever sent them.
 
-    def __init__(self, harness: Harness, metrics: Metrics, capacity: int) -> None:
+    Images are decoded only while they are scored, so the budget of pixels is kept here.
+    """
+
+    def __init__(self, harness: Harness, metrics: Metrics, limits: Limits) -> None:
         self._harness = harness
         self._metrics = metrics
-        self._capacity = capacity
+        self._limits = limits
         self._least = _LEAST_FOR_A_LONE_MODEL if harness.judge.concurrency == 1 else 1
-        self._lock = threading.RLock()
-        self._waiting: deque[_Job] = deque()
+        self._lock = threading.Condition()
+        self._waiting: deque[Job] = deque()
         self._queued = 0
+        self._pixels_in_use = 0
         self._pool = ThreadPoolExecutor(harness.judge.concurrency, thread_name_prefix="score")
         metrics.queued.set_function(lambda: self._queued)
+        metrics.pixels.set_function(lambda: self._pixels_in_use)
 
-    def submit(self, tasks: Sequence[Task]) -> list[Future[Judgement]]:
-        """Queue all of the tasks or none. Cancelling a future withdraws its task, unless it has begun."""
-        candidates = sum(len(task.candidates) for task in tasks)
-        if candidates > self._capacity:
-            raise too_large(f"{candidates:,} candidates are more than the queue's {self._capacity:,}")
-        jobs = [_Job(task, tuple(source.digest for source in task.sources)) for task in tasks]
+    def submit(self, jobs: Sequence[Job], *, wait: bool) -> None:
+        """Queue all of the jobs or none. With `wait` none is refused: their images are held either way."""
+        candidates, capacity = _candidates(jobs), math.inf if wait else self._limits.candidates
+        if candidates > capacity:
+            raise too_large(f"{candidates:,} candidates are more than the queue's {capacity:,}")
         with self._lock:
-            if self._queued + candidates > self._capacity:
+            if self._queued + candidates > capacity:
                 raise try_again(f"the server is busy with {self._queued:,} candidates")
             self._queued += candidates
             self._waiting.extend(jobs)
@@ -56,7 +74,6 @@ class Batcher:
             job.answer.add_done_callback(self._withdraw)
             # A turn for each task is always enough; a turn that finds nothing left just ends.
             self._pool.submit(self._take_turn)
-        return [job.answer for job in jobs]
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
@@ -77,29 +94,44 @@ class Batcher:
         time.sleep(max(0, ready - time.monotonic()))
         if batch := self._next_batch():
             outcomes = self._score([job.task for job in batch])
-            self._release(batch)
+            with self._lock:
+                self._pixels_in_use -= _pixels(batch)
+                self._release(batch)
             for job, outcome in zip(batch, outcomes, strict=True):
                 if isinstance(outcome, Exception):
                     job.answer.set_exception(outcome)
                 else:
                     job.answer.set_result(outcome)
 
-    def _next_batch(self) -> list[_Job]:
+    def _next_batch(self) -> list[Job]:
         with self._lock:
-            chosen: list[_Job] = []
-            while self._waiting and _candidates(chosen) < self._least:
+            # The oldest task goes first, so that small ones cannot keep a large one waiting for ever.
+            self._lock.wait_for(lambda: not self._waiting or self._has_room(self._waiting[0]))
+            chosen: list[Job] = []
+            while self._waiting and _candidates(chosen) < self._least and self._has_room(self._waiting[0]):
                 chosen += self._oldest_source()
-            self._release([job for job in chosen if not job.answer.set_running_or_notify_cancel()])
+            withdrawn = [job for job in chosen if not job.answer.set_running_or_notify_cancel()]
+            self._pixels_in_use -= _pixels(withdrawn)
+            self._release(withdrawn)
             return [job for job in chosen if job.answer.running()]
 
-    def _oldest_source(self) -> list[_Job]:
+    def _oldest_source(self) -> list[Job]:
         chosen = [self._waiting.popleft()]
-        others: deque[_Job] = deque()
+        self._pixels_in_use += chosen[0].pixels
+        others: deque[Job] = deque()
         for job in self._waiting:
-            fits = job.source == chosen[0].source and _candidates([*chosen, job]) <= _MOST_OF_A_SOURCE
-            (chosen if fits else others).append(job)
+            belongs = job.source == chosen[0].source and _candidates([*chosen, job]) <= _MOST_OF_A_SOURCE
+            if belongs and self._has_room(job):
+                chosen.append(job)
+                self._pixels_in_use += job.pixels
+            else:
+                others.append(job)
         self._waiting = others
         return chosen
+
+    def _has_room(self, job: Job) -> bool:
+        """A task that is larger than the whole budget is scored alone."""
+        return not self._pixels_in_use or self._pixels_in_use + job.pixels <= self._limits.pixels
 
     def _score(self, tasks: list[Task]) -> Sequence[Judgement | Exception]:
         try:
@@ -110,10 +142,24 @@ class Batcher:
         self._metrics.record(judgements)
         return judgements
 
-    def _release(self, jobs: Sequence[_Job]) -> None:
+    def _release(self, jobs: Sequence[Job]) -> None:
         with self._lock:
             self._queued -= _candidates(jobs)
+            self._lock.notify_all()
 
 
-def _candidates(jobs: Sequence[_Job]) -> int:
+def _candidates(jobs: Sequence[Job]) -> int:
     return sum(len(job.task.candidates) for job in jobs)
+
+
+def _pixels(jobs: Sequence[Job]) -> int:
+    return sum(job.pixels for job in jobs)
+
+
+def _declared_pixels(picture: Picture) -> int:
+    """From the header alone. A file without one is never decoded, and scoring says what is wrong with it."""
+    try:
+        with Image.open(io.BytesIO(picture.encoded()), formats=FORMATS) as image:
+            return image.width * image.height
+    except Exception:
+        return 0

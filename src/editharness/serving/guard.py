@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from fastapi import HTTPException
 from fastapi.responses import JSONResponse
@@ -27,12 +27,16 @@ class Guard:
         token: str | None,
         limits: Limits,
         metrics: Metrics,
-        library: str,
+        headers: Mapping[str, str],
         paths: Collection[str],
+        waiting_paths: Collection[str],
     ) -> None:
         self._app, self._token, self._limits = app, token, limits
-        self._metrics, self._library, self._paths = metrics, library, paths
+        self._metrics, self._headers = metrics, headers
+        self._paths, self._waiting_paths = paths, waiting_paths
         self._bodies: set[_Body] = set()
+        self._line = asyncio.Lock()
+        self._body_left = asyncio.Event()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -43,12 +47,23 @@ class Guard:
             # A load balancer's probe carries no token.
             if not (self._token and scope["path"] == "/health"):
                 check_caller(headers, self._token)
-            body.reserve(int(headers.get("content-length", 0)))
+            size = int(headers.get("content-length", 0))
+            if scope["path"] in self._waiting_paths and size <= self._limits.body_bytes:
+                await self._wait_for_room(body, size)
+            body.reserve(size)
             await self._app(scope, body.receive, send)
         except HTTPException as error:
             await refusal(error)(scope, receive, send)
         finally:
             self._bodies.remove(body)
+            self._body_left.set()
+
+    async def _wait_for_room(self, body: "_Body", size: int) -> None:
+        """In order of arrival. Until then the body stays unread, and takes no memory here."""
+        async with self._line:
+            while not body.has_room(size):
+                self._body_left.clear()
+                await self._body_left.wait()
 
     def _recording(self, path: str, send: Send) -> Send:
         # Callers choose the path, and a label for each of their choices would grow without end.
@@ -57,7 +72,7 @@ class Guard:
 
         async def record(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message)["EditHarness-Library"] = self._library
+                MutableHeaders(scope=message).update(self._headers)
                 self._metrics.requests.labels(label, message["status"]).inc()
                 self._metrics.seconds.labels(label).observe(time.monotonic() - began)
             await send(message)
@@ -76,10 +91,13 @@ class _Body:
     def reserve(self, size: int) -> None:
         if size > self._limits.body_bytes:
             raise too_large(f"the body is larger than {self._limits.body_bytes / MIB:g} MiB")
-        if (more := size - self.reserved) > 0:
-            if sum(body.reserved for body in self._held) + more > self._limits.held_bytes:
+        if size > self.reserved:
+            if not self.has_room(size):
                 raise try_again("the server holds all the images that it has room for")
             self.reserved = size
+
+    def has_room(self, size: int) -> bool:
+        return sum(body.reserved for body in self._held) - self.reserved + size <= self._limits.held_bytes
 
     async def receive(self) -> Message:
         try:

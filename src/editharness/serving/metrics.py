@@ -27,6 +27,7 @@ class Metrics:
         self.queued = Gauge(
             "editharness_queued_candidates", "Candidates waiting or being scored.", registry=registry
         )
+        self.pixels = Gauge("editharness_pixels", "Pixels of the tasks being scored.", registry=registry)
         self._candidates = Counter(
             "editharness_candidates", "Candidates judged.", ["outcome"], registry=registry
         )

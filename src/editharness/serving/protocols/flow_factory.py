@@ -1,22 +1,24 @@
 """Flow-Factory's remote reward protocol.
 
 It has no answer for a single failed item, so one fails the request. Its client shows the text of an
-error only under status 200 and tries again only under an error status: so a fault of the request is
-a 200 with `error`, and a fault that may pass is a 503.
+error only under status 200 and tries again only under an error status: so a fault that stays is a 200
+with `error`, and an outage that outlasts the server's patience is a 503.
 """
 
 from collections.abc import Sequence
 from typing import Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
-from editharness.data import Edit, Task, check_images
+from editharness.data import Edit, Task
 from editharness.errors import BadInput, Failure
-from editharness.serving.limits import try_again
-from editharness.serving.protocols.common import Base64, Items, Score, picture, pictures
+from editharness.serving.protocols.fields import Base64, Items, picture, pictures
+from editharness.serving.protocols.scoring import score_patiently
 from editharness.training.reward import Groups
+
+PATH = "/compute"
 
 router = APIRouter(tags=["Flow-Factory"])
 
@@ -33,16 +35,13 @@ class ComputeRequest(BaseModel):
             raise BadInput("this reward scores edited images: send `image`, and no video")
         if not self.condition_images or not all(self.condition_images):
             raise BadInput(
-                "an edit is judged against its source, and the request has none: add "
-                '"condition_images" to the required_fields of your reward model'
+                "an edit is judged against its source, and the request has none: the samples need "
+                "condition_images, and a groupwise reward model must list that in its required_fields"
             )
         if not len(self.prompt) == len(self.image) == len(self.condition_images):
             raise BadInput("prompt, image and condition_images must be equally long")
         samples = enumerate(zip(self.prompt, self.condition_images, self.image, strict=True))
-        groups = Groups(_edit(index, *sample) for index, sample in samples)
-        # Now, since nothing that is scored beside a bad image could be returned.
-        check_images(groups.tasks)
-        return groups
+        return Groups(_edit(index, *sample) for index, sample in samples)
 
 
 class Rewards(BaseModel):
@@ -61,16 +60,16 @@ def _edit(index: int, prompt: str, sources: Sequence[str], image: str) -> Edit:
         raise BadInput(f"item {index}: {error}") from error
 
 
-@router.post("/compute")
-async def compute(body: ComputeRequest, score: Score) -> Rewards | Refusal:
+@router.post(PATH)
+async def compute(body: ComputeRequest, request: Request) -> Rewards | Refusal:
     """A reward from 1 to 5 for every image, or an error and no rewards."""
     try:
         groups = await run_in_threadpool(body.decode)
     except BadInput as error:
         return Refusal(error=str(error))
     rewards = []
-    for index, reward in enumerate(groups.rewards(await score(groups.tasks))):
+    for index, reward in enumerate(groups.rewards(await score_patiently(request, groups.tasks))):
         if isinstance(reward, Failure):
-            raise try_again(f"image {index} has no reward: {reward}")
+            return Refusal(error=f"image {index} has no reward: {reward}")
         rewards.append(reward)
     return Rewards(rewards=rewards)

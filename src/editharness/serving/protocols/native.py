@@ -1,13 +1,14 @@
 """Our own protocol: tasks in, whole judgements out."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field
 
 from editharness.data import Task
 from editharness.errors import BadInput
 from editharness.judging import Judgement
-from editharness.serving.protocols.common import Base64, Items, LibraryHash, Score, pictures
+from editharness.serving.protocols.fields import Base64, Items, pictures
+from editharness.serving.protocols.scoring import score
 
 router = APIRouter(tags=["editharness"])
 
@@ -41,10 +42,11 @@ class ScoreResponse(BaseModel):
 
 
 @router.post("/v1/score")
-async def score_tasks(body: ScoreRequest, score: Score, library: LibraryHash) -> ScoreResponse:
+async def score_tasks(body: ScoreRequest, request: Request) -> ScoreResponse:
     """Score tasks. A candidate that cannot be scored is `null`, with the cause in its task's `error`."""
+    library = request.app.state.library
     tasks = await run_in_threadpool(lambda: [task.decode() for task in body.tasks])
-    scored = iter(await score([task for task in tasks if isinstance(task, Task)]))
+    scored = iter(await score(request, [task for task in tasks if isinstance(task, Task)]))
     judgements = [
         next(scored)
         if isinstance(task, Task)

@@ -1,17 +1,23 @@
-"""UniRL's reward service protocol. Answers match requests by position, and each item fails alone."""
+"""UniRL's reward service protocol.
+
+Answers match requests by position. Its trainer stops at any failed item, and tries again only under an
+error status: so an item is reported as failed only when waiting and trying again have not helped.
+"""
 
 from typing import Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from editharness.data import Edit
 from editharness.errors import Failure
-from editharness.serving.protocols.common import Base64, Items, LibraryHash, Score, picture
+from editharness.serving.protocols.fields import Base64, Items, picture
+from editharness.serving.protocols.scoring import score_patiently
 from editharness.training.reward import Groups, edit_of
 
 NAME = "editharness"
+PATH = "/score"
 
 router = APIRouter(tags=["UniRL"])
 
@@ -70,11 +76,12 @@ class UniRLResponse(BaseModel):
         self.identities.append(Identity(**sent | {"scorer_version": library}))
 
 
-@router.post("/score")
-async def score_items(body: UniRLRequest, score: Score, library: LibraryHash) -> UniRLResponse:
+@router.post(PATH)
+async def score_items(body: UniRLRequest, request: Request) -> UniRLResponse:
     """A reward from 1 to 5 for each item. A failed item has an empty result, and its cause in `errors`."""
     groups = await run_in_threadpool(Groups, (item.decode(index) for index, item in enumerate(body.requests)))
+    rewards = groups.rewards(await score_patiently(request, groups.tasks))
     response = UniRLResponse()
-    for item, reward in zip(body.requests, groups.rewards(await score(groups.tasks)), strict=True):
-        response.add(item, reward, library)
+    for item, reward in zip(body.requests, rewards, strict=True):
+        response.add(item, reward, request.app.state.library)
     return response
