@@ -174,7 +174,8 @@ def _channels_last(values: Any, name: str) -> Any:
 def _eight_bits(values: Any, name: str) -> Any:
     if values.dtype == "uint8":
         return values
-    if values.dtype.kind == "u" and values.dtype.itemsize == 2:
+    # With fewer bits than its type holds, an image would be scaled to black.
+    if values.dtype.kind == "u" and values.dtype.itemsize == 2 and values.max() >= 2**12:
         return ((values.astype("uint32") + 128) // 257).astype("uint8")
     low, high = float(values.min()), float(values.max())
     if not (math.isfinite(low) and math.isfinite(high)):

@@ -114,6 +114,7 @@ def test_arrays_and_tensors_in_any_layout():
 
     tensor = torch.tensor(PIXELS).permute(2, 0, 1) / 255
     forms = [PIXELS, PIXELS / 255, PIXELS.astype(int), PIXELS.astype(np.uint16) * 257, tensor[None]]
+    forms.append(PIXELS.astype(np.uint16))
     assert {Picture(form).digest for form in forms} == {Picture(PHOTO).digest}
     assert distance(tensor.requires_grad_().bfloat16()) < 1
 
@@ -124,6 +125,7 @@ def test_arrays_and_tensors_in_any_layout():
         (PIXELS * np.nan, "NaN"),
         (PIXELS / 127.5 - 1, "unclear"),
         (PIXELS.astype(float), "unclear"),
+        (PIXELS.astype(np.uint16) * 4, "unclear"),
         (np.stack([PIXELS, PIXELS]), "shape"),
         (np.zeros((0, 5, 3)), "limit"),
         (None, "not NoneType"),

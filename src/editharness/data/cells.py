@@ -49,7 +49,7 @@ def text(cell: Any, what: str) -> str:
 
 
 def unpacked(cell: Any) -> Any:
-    """The list or object that a cell spells in JSON or Python, as data frames write them; otherwise the cell."""
+    """The list or object that a cell spells in JSON or Python, as data frames write them, or the cell."""
     if isinstance(cell, tuple):
         return list(cell)
     if not (isinstance(cell, str) and cell.lstrip().startswith(("[", "{")) and len(cell) < _MAX_PACKED):

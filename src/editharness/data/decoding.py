@@ -57,8 +57,8 @@ def _as_shown(image: Image.Image, name: str) -> Image.Image:
     profile = image.info.get("icc_profile")
     if image.mode[0] in "IF":
         values = np.asarray(image)
-        sixteen_bits = image.mode == "I" and values.min() >= 0 and 255 < values.max() < 2**16
-        image = _eight_bit_image(values.astype(np.uint16) if sixteen_bits else values, name)
+        fills_sixteen_bits = image.mode == "I" and values.min() >= 0 and 255 < values.max() < 2**16
+        image = _eight_bit_image(values / 65535 if "16" in image.mode or fills_sixteen_bits else values, name)
     alpha = None
     if image.has_transparency_data:
         image = image.convert("LA" if image.mode in ("L", "LA", "La") else "RGBA")

@@ -24,7 +24,10 @@ _LEAST_PIXELS_COUNTED = 100_000
 
 
 class Picture:
-    """One image. A file is not read until its digest or its pixels are needed."""
+    """One image. A file is not read until its digest or its pixels are needed.
+
+    From then on it stands for that content, so no answer about a newer file is kept under the old digest.
+    """
 
     def __init__(self, image: ImageLike, name: str | None = None) -> None:
         self._origin: Path | bytes | Image.Image
@@ -44,6 +47,10 @@ class Picture:
     def of(cls, image: ImageLike) -> "Picture":
         return image if isinstance(image, Picture) else cls(image)
 
+    def current(self) -> "Picture":
+        """The image that its file holds now."""
+        return Picture(self.path, self.name) if self.path and self._digest else self
+
     def __repr__(self) -> str:
         return f"Picture({self.name!r})"
 
@@ -62,8 +69,11 @@ class Picture:
         # Not a cached_property, which before Python 3.12 lets only one thread hash at a time.
         if self._digest is None:
             image = self._origin
-            content = b"%r" % (image.size,) + image.tobytes() if isinstance(image, Image.Image) else None
-            self._digest = hashlib.sha256(content or self.encoded()).hexdigest()
+            if isinstance(image, Image.Image):
+                content = b"%r" % (image.size,) + image.tobytes()
+            else:
+                content = image if isinstance(image, bytes) else self._read(image)
+            self._digest = hashlib.sha256(content).hexdigest()
         return self._digest
 
     @property
@@ -82,7 +92,12 @@ class Picture:
         """The file's own bytes, unchecked; for an image that never was a file, a PNG."""
         if isinstance(self._origin, Image.Image):
             return encode(self._origin, "PNG", compress_level=1)
-        return self._origin if isinstance(self._origin, bytes) else self._read(self._origin)
+        if isinstance(self._origin, bytes):
+            return self._origin
+        content = self._read(self._origin)
+        if self._digest and self._digest != hashlib.sha256(content).hexdigest():
+            raise BadImage(f"the image {self.name} changed while it was in use; run this again")
+        return content
 
     @cached(
         LRUCache(_DECODED_PIXELS_KEPT, lambda image: max(image.width * image.height, _LEAST_PIXELS_COUNTED)),

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from editharness.data.images import ImageLike, Picture
@@ -69,6 +69,14 @@ class Task:
             sources=tuple(map(Picture.of, sources)),
             candidates=tuple(map(Picture.of, candidates)),
             **fields,
+        )
+
+    def current(self) -> Self:
+        """The task with the images that its files hold now."""
+        return replace(
+            self,
+            sources=tuple(picture.current() for picture in self.sources),
+            candidates=tuple(picture.current() for picture in self.candidates),
         )
 
     @property

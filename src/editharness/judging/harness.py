@@ -75,6 +75,7 @@ class Harness:
 
     def score_batch(self, tasks: Sequence[Task]) -> list[Judgement]:
         """Judge some tasks in one go, sharing the work that they have in common."""
+        tasks = [task.current() for task in tasks]
         try:
             self.check()
             gathered = gather(self.observer, self.library, tasks)
