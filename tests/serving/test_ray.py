@@ -4,6 +4,8 @@ import ipaddress
 import itertools
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import psutil
@@ -26,9 +28,15 @@ def cluster():
         others = set(psutil.Process().children(recursive=True))
         with connected():
             yield lambda: set(psutil.Process().children(recursive=True)) - others
-        patch.setattr(ray, "init", lambda: pytest.fail("a late call started another Ray, with its defaults"))
-        with pytest.raises(ray.exceptions.RaySystemError, match="not been started"):
-            ray.wait([])
+
+
+def test_the_host_program_gets_its_settings_back_and_no_late_call_starts_a_ray():
+    """In a process of its own, and interrupted while Ray Data's threads are at work."""
+    environment = {name: value for name, value in os.environ.items() if name != "RAY_ADDRESS"}
+    line = [sys.executable, "-m", "tests.serving.ray_host"]
+    root = Path(__file__).parents[2]
+    done = subprocess.run(line, cwd=root, env=environment, capture_output=True, text=True, timeout=300)
+    assert done.stdout.splitlines()[-1:] == ["0 late starts, 1 own start, changed: []"], done.stderr
 
 
 def test_scores_equal_one_process_though_a_worker_is_killed(cluster, tmp_path, monkeypatch):
