@@ -12,7 +12,6 @@ from playwright.sync_api import expect
 from editharness.data import Picture, locate
 from editharness.evaluation.filtering import Keep, score_data
 from editharness.judging import Harness
-from editharness.judging.base import DONE
 from editharness.web.gallery import write_gallery
 from editharness.web.thumbnails import thumbnail
 from tests.cli.scoring import read_lines, run, write_lines
@@ -46,25 +45,22 @@ def test_sorting_and_filtering(page, scores, tmp_path):
     status, _, errors = run("report", scores, "--out", tmp_path / "gallery.html")
     assert status == 0 and "lacks 1 image" in errors
     page.goto((tmp_path / "gallery.html").as_uri())
-    expect(page.locator("#totals")).to_contain_text("5 tasks · 8 candidates · 2 tasks not fully scored")
+    expect(page.locator("#totals")).to_contain_text("4 tasks · 8 edits · 1 unscored")
     expect_tasks(page, "t0 t1 t2 t3 t4")
     for control, choice, ids in [
-        ("#order", "Highest score first", "t1 t2 t3 t0 t4"),
-        ("#order", "Lowest score first", "t1 t2 t0 t3 t4"),
+        ("#order", "Highest score first", "t1 t2 t3 t0 t2 t1 t3 t4"),
+        ("#order", "Lowest score first", "t1 t2 t0 t3 t2 t1 t3 t4"),
+        ("#order", "Widest gap first", "t1 t2 t0 t3 t4"),
         ("#order", "Closest call first", "t0 t2 t1 t3 t4"),
         ("#editor", MARKUP, "t0"),
         ("#editor", "", "t0 t2 t1 t3 t4"),
         ("#kind", "Unscored", "t3 t4"),
         ("#kind", "Disagrees with people", "t1"),
-        ("#kind", "All tasks", "t0 t2 t1 t3 t4"),
-        ("#drawback", "0", "t2 t1"),
     ]:
         page.select_option(control, choice)
         expect_tasks(page, ids)
-    page.fill("#lowest", str(read_lines(scores)[2]["scores"][1] + 0.05))
-    expect_tasks(page, "t1")
     page.fill("#search", "corner T2")
-    expect(page.locator("#matches")).to_have_text("0 of 5 tasks")
+    expect(page.locator("#matches")).to_have_text("0 of 8 edits")
 
 
 def test_a_candidate_shows_its_findings_change_map_and_chain(page, scores):
@@ -99,7 +95,7 @@ def test_ten_thousand_tasks_keep_one_page_of_them_on_screen(page, scores):
     page.goto(write_gallery(write_lines(scores.with_name("many.jsonl"), rows)).as_uri())
     page.select_option("#order", "Highest score first")
     page.click("#next")
-    expect(page.locator("#pages")).to_have_text("500")
+    expect(page.locator("#pages")).to_have_text("1000")
     expect(page.locator(".task h3 .quiet").first).to_contain_text("n99")
     assert page.locator("main *").count() < 2000
     page.fill("#search", "n7777")
@@ -149,7 +145,7 @@ def test_what_is_no_run_and_no_scores_is_refused(scores, tmp_path):
         ([tmp_path], "not a run"),
         ([tmp_path / "absent"], "no run or file"),
         ([tmp_path / "empty.jsonl"], "holds no scores"),
-        ([scores.with_name("0.png")], "neither"),
+        ([scores.with_name("0.png")], "no file of scores"),
         ([scores, "--out", scores], "ends in .html"),
     ]:
         status, _, errors = run("report", *arguments)
@@ -165,4 +161,4 @@ def test_a_filtered_parquet_file_with_embedded_images(page, tmp_path):
     page.goto(write_gallery(out).as_uri())
     page.click(".candidate")
     expect(page.locator(".views img")).to_have_count(3)
-    expect(page.locator(".findings")).to_contain_text(DONE)
+    expect(page.locator(".findings")).to_contain_text("base")

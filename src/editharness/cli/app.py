@@ -10,7 +10,7 @@ from editharness.cli import library
 from editharness.cli.console import complain
 from editharness.errors import BadInput, EditHarnessError
 
-_COMMANDS = "demo evolve score eval audit label report serve train imgedit doctor".split()  # noqa: SIM905
+_COMMANDS = "demo evolve score summary eval audit label report serve train imgedit doctor".split()  # noqa: SIM905
 
 app = typer.Typer(
     help="Evolve a readable judge of image edits from about 100 human preferences.",

@@ -7,6 +7,7 @@ import typer
 from rich import filesize
 
 from editharness.cli.console import progress, say
+from editharness.cli.summary import ByOption
 from editharness.errors import BadInput
 
 
@@ -25,12 +26,15 @@ def command(
     max_size: Annotated[
         int, typer.Option(help="A gallery's images shrink to fit in this.", metavar="MB", min=1, max=500)
     ] = 100,
+    by: ByOption = None,
 ) -> None:
     """Write one HTML file that works offline: the report of a run, or a gallery of scores."""
     if not subject.exists():
         raise BadInput(f"there is no run or file of scores at {subject}")
     if out and (out.suffix.lower() != ".html" or out.is_dir()):
         raise BadInput(f"--out must name a file that ends in .html, not {out}")
+    if by and subject.is_dir():
+        raise BadInput("--by goes with a file of scores, not with a run")
     if subject.is_dir():
         from editharness.evolution import Run
         from editharness.web.report import write_run_report
@@ -40,5 +44,5 @@ def command(
         from editharness.web.gallery import write_gallery
 
         with progress() as listener:
-            page = write_gallery(subject, out, megabytes=max_size, listener=listener)
+            page = write_gallery(subject, out, by=by or (), megabytes=max_size, listener=listener)
     say(f"Wrote {page} ({filesize.decimal(page.stat().st_size)}). Open it in a browser.")

@@ -31,12 +31,9 @@ def rank_editors(tasks: Sequence[Task], judgements: Sequence[Judgement]) -> list
     """Best first. Empty unless at least two editors meet on a task."""
     if len({name for task in tasks for name in task.editors}) < 2:
         return []
-    ours = [
-        standing(judgement, len(task.candidates)) if task.candidates[1:] else _scores(task, judgement)
-        for task, judgement in zip(tasks, judgements, strict=True)
-    ]
+    ours = list(map(judged_levels, tasks, judgements))
     theirs = [task.scores if isinstance(task, Demo) else [np.nan] * len(task.candidates) for task in tasks]
-    by_judge, by_people = _win_rates(_contests(tasks, ours)), _win_rates(_contests(tasks, theirs))
+    by_judge, by_people = _win_rates(find_contests(tasks, ours)), _win_rates(find_contests(tasks, theirs))
     unscored: dict[str, int] = defaultdict(int)
     for task, levels in zip(tasks, ours, strict=True):
         for name, level in zip(task.editors, levels, strict=False):
@@ -73,11 +70,14 @@ def per_editor_correlation(demos: Sequence[Demo], judgements: Sequence[Judgement
     return bootstrap(statistic, sources.tolist(), len(rated), "correlation")
 
 
-def _scores(task: Task, judgement: Judgement) -> Floats:
+def judged_levels(task: Task, judgement: Judgement) -> Floats:
+    """How high each candidate stands: by its tier or, if it is alone, by its score."""
+    if task.candidates[1:]:
+        return standing(judgement, len(task.candidates))
     return np.array(judgement.scores or [None] * len(task.candidates), float)
 
 
-def _contests(tasks: Sequence[Task], levels: Sequence[Iterable[float]]) -> list[Contest]:
+def find_contests(tasks: Sequence[Task], levels: Sequence[Iterable[float]]) -> list[Contest]:
     """Each task is one, and so are the single candidates that answer the same instruction and source."""
     contests: dict[Hashable, Contest] = {}
     for index, (task, source) in enumerate(zip(tasks, source_groups(tasks), strict=True)):

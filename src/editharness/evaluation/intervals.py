@@ -10,7 +10,9 @@ from pydantic import BaseModel, ConfigDict
 from scipy.special import ndtri, stdtrit
 
 Floats: TypeAlias = NDArray[np.float64]
-Scale: TypeAlias = Literal["share", "share difference", "correlation", "correlation difference"]
+Scale: TypeAlias = Literal[
+    "share", "share difference", "correlation", "correlation difference", "score", "score difference"
+]
 # From a matrix of weights, one row for each resample and one column for each item, to a value for each row.
 Statistic: TypeAlias = Callable[[Floats], Floats]
 
@@ -22,6 +24,8 @@ _RANGES = {
     "share difference": (-1.0, 1.0),
     "correlation": (-1.0, 1.0),
     "correlation difference": (-2.0, 2.0),
+    "score": (1.0, 5.0),
+    "score difference": (-4.0, 4.0),
 }
 
 
@@ -44,6 +48,8 @@ class Estimate(BaseModel):
 
     def _show(self, number: float) -> str:
         sign = "+" if self.scale.endswith("difference") else ""
+        if self.scale.startswith("score"):
+            return f"{number:{sign}.2f}"
         return f"{number * 100:{sign}.1f}" if self.scale.startswith("share") else f"{number:{sign}.3f}"
 
 

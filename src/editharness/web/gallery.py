@@ -10,6 +10,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import combinations, islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,24 +21,23 @@ from pydantic_core import to_json
 
 from editharness.data import Edit, Picture
 from editharness.errors import BadImage, BadInput
+from editharness.evaluation.scored import FAULT_POINTS, Scored, read_scores
+from editharness.evaluation.summary import summarise
 from editharness.events import Listener, Note, ignore, track
 from editharness.files import write_file
 from editharness.judging import Finding
 from editharness.web.pages import counted, render_page
-from editharness.web.scores import Scored, read_scores
-from editharness.web.thumbnails import change_image, likely_side, thumbnail
+from editharness.web.thumbnails import CHANGE_COLOURS, change_image, likely_side, thumbnail
 
 T = TypeVar("T")
 
 MAX_MEGABYTES = 100
 _BLOCK = 64
-# The page's own markup, style and script, and the markup around each image.
-_PAGE_BYTES = 100_000
-_BYTES_AROUND_IMAGE = 5
+# The markup around a block of the index and one of details, and around each image.
+_BYTES_AROUND_BLOCKS = 150
+_BYTES_AROUND_IMAGE = 6
 # A change map is smooth, so it needs this share of a photograph's room.
 _MAP_SHARE = 0.3
-# A finding that costs fewer points than this is not what holds a candidate back.
-_LEAST_COST = 0.05
 
 
 @dataclass
@@ -79,57 +79,76 @@ class _Images:
 
 
 def write_gallery(
-    scores: Path, out: Path | None = None, *, megabytes: int = MAX_MEGABYTES, listener: Listener = ignore
+    scores: Path,
+    out: Path | None = None,
+    *,
+    by: Iterable[str] = (),
+    megabytes: int = MAX_MEGABYTES,
+    listener: Listener = ignore,
 ) -> Path:
-    """Write a page of at most `megabytes`, by default beside the scores. Images get the room that is left."""
+    """Write a page of at most `megabytes`, by default beside the scores. Images get the room that is left.
+
+    The summary at its top is that of `summarise(scores, by)`.
+    """
     out = out or scores.with_suffix(".html")
+    too_large = BadInput(
+        f"the text of {scores} does not fit in {megabytes} MB: raise --max-size, or split it"
+    )
     images, libraries = _Images(), set()
-    drawbacks: dict[str, int] = {}
+    faults: dict[str, int] = {}
     index, details = [], []
-    room = megabytes * 10**6 - _PAGE_BYTES
+    room = megabytes * 10**6
     for rows in _blocks(track(read_scores(scores), "Reading", None, listener)):
         libraries |= {row.judgement.library for row in rows}
-        index.append(_embedded([_summary(row, drawbacks) for row in rows]))
+        index.append(_embedded([_index_entry(row, faults, scores.parent) for row in rows]))
         details.append(_packed([_details(row, images, out.parent) for row in rows]))
-        room -= len(index[-1].encode()) + len(details[-1]) + 100
+        room -= len(index[-1].encode()) + len(details[-1]) + _BYTES_AROUND_BLOCKS
         if room < _BYTES_AROUND_IMAGE * len(images.subjects):
-            break
-    if not index:
-        raise BadInput(f"{scores} holds no scores")
-    about = _embedded({"block": _BLOCK, "libraries": sorted(libraries - {""}), "drawbacks": list(drawbacks)})
-    room -= len(about.encode()) + _BYTES_AROUND_IMAGE * len(images.subjects)
+            raise too_large
+    page = partial(
+        render_page,
+        "gallery",
+        name=scores.name,
+        about=_embedded({"block": _BLOCK, "faults": list(faults)}),
+        libraries=sorted(libraries - {""}),
+        summary=summarise(scores, by, listener=listener),
+        fault_points=FAULT_POINTS,
+        change_colours=CHANGE_COLOURS,
+    )
+    room -= len(page(side=1000, blocks={}).encode()) + _BYTES_AROUND_IMAGE * len(images.subjects)
     if room < 0:
-        raise BadInput(f"the text of {scores} does not fit in {megabytes} MB: raise --max-size, or split it")
-    blocks = {
-        "index": index,
-        "details": details,
-        "images": map(_embedded, _blocks(images.draw(room, listener))),
-    }
-    side = likely_side(images.room_for_each(room))
-    write_file(out, render_page("gallery", name=scores.name, about=about, side=side, blocks=blocks))
+        raise too_large
+    thumbnails = map(_embedded, _blocks(images.draw(room, listener)))
+    blocks = {"index": index, "details": details, "images": thumbnails}
+    write_file(out, page(side=likely_side(images.room_for_each(room)), blocks=blocks))
     return out
 
 
-def _summary(row: Scored, drawbacks: dict[str, int]) -> dict[str, Any]:
-    """What sorting and filtering need."""
+def _index_entry(row: Scored, faults: dict[str, int], base: Path) -> dict[str, Any]:
+    """What sorting and filtering need. Scores are exact, so a threshold keeps what `--min-score` does."""
     judgement = row.judgement
-    worst = filter(None, map(_drawback, judgement.findings))
     return {
         "id": judgement.id,
         "instruction": row.instruction,
-        "scores": [score and round(score, 3) for score in judgement.scores],
+        "scores": judgement.scores,
         "ranking": judgement.ranking,
         "editors": row.editors,
-        "drawbacks": sorted({drawbacks.setdefault(name, len(drawbacks)) for name in worst}),
-        "disputed": _is_disputed(row),
+        "sources": [_file(picture, base) for picture in row.sources],
+        "files": [_file(picture, base) for picture in row.candidates],
+        "faults": [
+            [faults.setdefault(name, len(faults)) for name in row.faults(index)]
+            for index in range(len(row.candidates))
+        ],
+        "disputed": _disputed(row),
         "error": judgement.error,
     }
 
 
 def _details(row: Scored, images: _Images, home: Path) -> dict[str, Any]:
     def shown(picture: Picture) -> dict[str, Any]:
-        name = picture.path.name if picture.path else ""
-        return {"image": images.number(picture), "name": name, "link": _link(picture, home)}
+        # It starts with `./` and is quoted, so that no name reads as another address.
+        file = _file(picture, home)
+        return {"image": images.number(picture), "link": file and f"./{quote(file)}"}
 
     judgement = row.judgement
     return {
@@ -144,28 +163,24 @@ def _details(row: Scored, images: _Images, home: Path) -> dict[str, Any]:
     }
 
 
-def _drawback(findings: list[Finding]) -> str | None:
-    worst = min(findings, key=lambda finding: finding.effect, default=None)
-    return f"{worst.entry}: {worst.name}" if worst and worst.effect < -_LEAST_COST else None
-
-
-def _is_disputed(row: Scored) -> bool:
-    """People and the harness put some pair in opposite orders."""
+def _disputed(row: Scored) -> list[int]:
+    """The candidates of the pairs that people and the harness put in opposite orders."""
     tiers = row.judgement.places
     pairs = combinations(tiers, 2) if row.wanted else ()
-    return any(tiers[a] < tiers[b] and row.wanted[a] < row.wanted[b] for a, b in pairs)
+    reversed_pairs = [(a, b) for a, b in pairs if tiers[a] < tiers[b] and row.wanted[a] < row.wanted[b]]
+    return sorted({index for pair in reversed_pairs for index in pair})
 
 
 def _rounded(finding: Finding) -> dict[str, Any]:
     return vars(finding) | {"value": round(finding.value, 3), "effect": round(finding.effect, 3)}
 
 
-def _link(picture: Picture, home: Path) -> str | None:
-    """To the file itself. It starts with `./` and is quoted, so that no name reads as another address."""
+def _file(picture: Picture, start: Path) -> str:
+    """Its path from the folder `start`. Empty if it has none."""
     with suppress(ValueError):  # On another drive.
         if picture.path:
-            return "./" + quote(Path(os.path.relpath(picture.path, home)).as_posix())
-    return None
+            return Path(os.path.relpath(picture.path, start)).as_posix()
+    return ""
 
 
 def _share(subject: Picture | Edit) -> float:

@@ -11,6 +11,7 @@ from editharness.data.encoding import encode, shrunk
 from editharness.instruments.change import change_map
 from editharness.instruments.pixels import closest_source
 
+CHANGE_COLOURS = ((0, 0, 0), (70, 20, 110), (205, 55, 75), (250, 150, 30), (255, 250, 170))
 _LARGEST_SIDE = 512
 _SMALLEST_SIDE = 16
 # What a photograph takes, in base64. It only picks the size to try first.
@@ -39,6 +40,6 @@ def likely_side(room: float) -> float:
 def change_image(edit: Edit) -> Image.Image:
     """The change map, from black through red to yellow. The root keeps a faint change in sight."""
     change = np.sqrt(change_map(closest_source(edit), edit.candidate))
-    stops = np.array([[0, 0, 0], [70, 20, 110], [205, 55, 75], [250, 150, 30], [255, 250, 170]])
+    stops = np.array(CHANGE_COLOURS)
     channels = [np.interp(change, np.linspace(0, 1, len(stops)), levels) for levels in stops.T]
     return Image.fromarray(np.dstack(channels).astype(np.uint8))

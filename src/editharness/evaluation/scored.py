@@ -1,6 +1,6 @@
 """The rows that `score --data` wrote, read back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -8,15 +8,20 @@ from typing import Any, Self
 from pydantic import FiniteFloat, ValidationError, model_validator
 
 from editharness.data import Picture, cells
+from editharness.data.columns import Columns
 from editharness.data.formats import open_file
 from editharness.data.tables import Row
 from editharness.errors import BadInput, explain
-from editharness.judging import Judgement
+from editharness.judging import Finding, Judgement
+from editharness.judging.base import BASE
 
-_SUFFIXES = (".jsonl", ".parquet")
+# A finding is a fault of its edit when it takes at least this many points from the score.
+FAULT_POINTS = 0.1
+_SUFFIXES = (".jsonl", ".parquet", ".csv")
+_TEXT_FIELDS = ("id", "error", "library")
 
 
-class _Verdict(Judgement):
+class _CheckedJudgement(Judgement):
     scores: list[FiniteFloat | None]
 
     @model_validator(mode="after")
@@ -35,35 +40,55 @@ class Scored:
 
     judgement: Judgement
     instruction: str
+    cells: Mapping[str, Any]
+    """The whole row."""
     sources: tuple[Picture, ...] = ()
     candidates: tuple[Picture, ...] = ()
     editors: tuple[str, ...] = ()
     wanted: tuple[float, ...] = ()
     """People's scores, when the data had them."""
 
+    def faults(self, candidate: int) -> dict[str, float]:
+        """The points that each of a candidate's faults cost it, by name."""
+        findings = self.judgement.findings[candidate] if self.judgement.findings else []
+        return {full_name(f): -f.effect for f in findings if f.effect <= -FAULT_POINTS}
+
+
+def full_name(finding: Finding) -> str:
+    return finding.name if finding.entry == BASE else f"{finding.entry}: {finding.name}"
+
 
 def read_scores(path: Path) -> Iterator[Scored]:
     if path.suffix.lower() not in _SUFFIXES:
-        raise BadInput(f"{path} is neither a run's folder nor a {' or '.join(_SUFFIXES)} file of scores")
-    for row in open_file(path, len).rows():
+        raise BadInput(f"{path} is no file of scores: its name must end in one of {', '.join(_SUFFIXES)}")
+    row = None
+    for row in open_file(path, Columns().likeness).rows():
         try:
             yield _scored(row, path.parent)
         except ValidationError as error:
             raise BadInput(
-                f"{row.origin}: {explain(error)}. A gallery shows what `editharness score --data` wrote, "
+                f"{row.origin}: {explain(error)}. Give a file that `editharness score --data` wrote, "
                 "without --pairs"
             ) from error
         except BadInput as error:
             raise BadInput(f"{row.origin}: {error}") from error
+    if row is None:
+        raise BadInput(f"{path} holds no scores")
 
 
 def _scored(row: Row, base: Path) -> Scored:
     if row.fault:
         raise BadInput(row.fault)
-    judgement = _Verdict.model_validate(row.cells)
+    # A CSV file spells its lists as text, and has a blank where there is no value.
+    fields = {
+        name: cell if name in _TEXT_FIELDS else cells.unpacked(cell)
+        for name, cell in row.cells.items()
+        if name in Judgement.model_fields and cell != ""
+    }
+    judgement = _CheckedJudgement.model_validate({"id": ""} | fields)
     instruction, count = str(row.cells.get("instruction") or ""), len(judgement.scores)
     if not count:
-        return Scored(judgement, instruction)
+        return Scored(judgement, instruction, row.cells)
     sources, candidates = (
         tuple(cells.picture(cell, column, base, None) for cell in cells.image_cells(row.cells.get(column)))
         for column in ("source", "candidates")
@@ -72,10 +97,11 @@ def _scored(row: Row, base: Path) -> Scored:
         raise BadInput(f"it has {len(sources)} sources and {len(candidates)} candidates for {count} scores")
     editors = _for_each(row.cells.get("editors"), count, str)
     wanted = _for_each(row.cells.get("input_scores"), count, (int, float))
-    return Scored(judgement, instruction, sources, candidates, editors, wanted)
+    return Scored(judgement, instruction, row.cells, sources, candidates, editors, wanted)
 
 
 def _for_each(cell: Any, count: int, kind: type | tuple[type, ...]) -> tuple[Any, ...]:
     """A column's value for each candidate, or nothing: it is the user's column, and may hold anything."""
+    cell = cells.unpacked(cell)
     fits = isinstance(cell, list) and len(cell) == count and all(isinstance(value, kind) for value in cell)
     return tuple(cell) if fits else ()
