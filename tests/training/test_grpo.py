@@ -40,6 +40,15 @@ def test_kl_matches_torch():
     torch.testing.assert_close(grpo.Gaussian(one, std).kl(grpo.Gaussian(other, std)), expected)
 
 
+@pytest.mark.parametrize("step", [1, 2])
+def test_flow_grpos_beta_is_our_kl_weight_over_the_length_of_the_step(step):
+    x, t, length = torch.ones(1, 2, 3), TIMES[step], TIMES[step] - TIMES[step + 1]
+    tuned, base = (grpo.policy(flow_of(v), x, step, 0.7) for v in (lambda x, t: x + t, lambda x, t: x))
+    # flow_grpo divides by the noise's variance for a unit of time, and not for this step.
+    theirs = (tuned.mean - base.mean).square().mean() / (2 * 0.7**2 * t / (1 - t))
+    assert float(0.04 * theirs) == pytest.approx(float(0.04 * length * tuned.kl(base)))
+
+
 def test_noisy_sampling_arrives_at_the_same_distribution():
     mean, std = 2.0, 0.5
 
