@@ -93,6 +93,14 @@ def test_every_filter_and_the_order_apply_to_one_edit(page, gallery):
     expect_count(page, 0)
 
 
+def test_a_link_in_the_summary_brings_its_edits_into_sight(page, gallery):
+    page.set_viewport_size({"width": 1280, "height": 500})
+    page.goto(gallery)
+    page.get_by_role("link", name=SPELT).first.click()
+    expect_count(page, 15)
+    expect(page.locator(".task").first).to_be_in_viewport()
+
+
 def test_the_threshold_is_dragged_on_the_histogram(page, gallery):
     page.goto(gallery)
     page.locator("#threshold").scroll_into_view_if_needed()

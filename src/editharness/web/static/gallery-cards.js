@@ -73,7 +73,8 @@ function editCard(edit, details) {
   );
 }
 
-function taskCard(task, edits, details) {
+function taskCard(edits, details) {
+  const [{ task }] = edits;
   const cards = (some) => some.filter(({ index }) => index !== null).map((edit) => editCard(edit, details));
   const rest = edits.slice(EDITS_AT_FIRST);
   const showRest = () => {

@@ -7,10 +7,11 @@ function findingRows(findings) {
   return findings.map((finding) => {
     const { entry, name, question, effect } = finding;
     const asked = question && question !== name && `${question} `;
+    const answer = h("p.quiet", {}, asked, h("b", {}, answerOf(finding)));
     return h(
       "li",
       {},
-      h("div", {}, name, " ", h("span.tag", {}, entry), h("p.quiet", {}, asked, h("b", {}, answerOf(finding)))),
+      h("div", {}, name, " ", h("span.tag", {}, entry), answer),
       h(effect < 0 ? "span.bar.down" : "span.bar", { style: `--share: ${Math.abs(effect) / largest}` }),
       h(`span.number.${tone(effect)}`, {}, signed(effect)),
     );

@@ -61,7 +61,7 @@ async function showPage(wanted) {
   const members = (drawing = runs.slice((page - 1) * CARDS_A_PAGE, page * CARDS_A_PAGE));
   const details = await Promise.all(members.map(([{ task }]) => detailsOf(task)));
   if (members !== drawing) return; // The person has gone on.
-  $("tasks").replaceChildren(...members.map((edits, place) => taskCard(edits[0].task, edits, details[place])));
+  $("tasks").replaceChildren(...members.map((edits, place) => taskCard(edits, details[place])));
   $("tasks").ariaBusy = false;
   const { offsetTop, offsetHeight } = document.querySelector(".spread");
   scrollTo(0, Math.min(scrollY, offsetTop + offsetHeight));
@@ -101,5 +101,9 @@ $("threshold").onchange = ({ target }) => remember(target);
 $("page").onchange = () => turnTo($("page").valueAsNumber);
 $("previous").onclick = () => page > 1 && turnTo(page - 1);
 $("next").onclick = () => page < pages && turnTo(page + 1);
+// The edits that a link in the summary picks would otherwise change out of sight.
+$("summary").onclick = ({ target }) => {
+  if (target.closest("a[href]")) setTimeout(() => document.querySelector(".spread").scrollIntoView());
+};
 onpopstate = followAddress;
 followAddress();

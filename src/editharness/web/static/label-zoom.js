@@ -43,7 +43,7 @@ function follow({ target, clientX, clientY }) {
   return box;
 }
 
-/** Call `choose` if this click on an image is a choice, and no part of a drag, a double tap or a close look. */
+/** Call `choose`, unless this click on an image is part of a drag, a double tap or a close look. */
 function unlessLooking(event, choose) {
   const { moved, touched } = drag ?? {};
   const chooses = !isZoomed();
