@@ -13,11 +13,12 @@ import base64
 import io
 import json
 import math
+import re
 import socket
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -28,6 +29,9 @@ IMAGE_TOKENS = 100
 OUTPUT_TOKENS = 10
 # The one question of the base where yes is bad.
 _PRAISE = "text that praises"
+_FINGERPRINT = "Write one word"
+_CONTROL_TOKENS = re.compile(r"<\|im_(?:start|end)\|>|</s>|\[/?INST\]")
+_IMAGE_TOKENS = re.compile(r"<image>|<\|image_pad\|>|\[img(?:-\d+)?\]")
 
 
 @dataclass
@@ -61,6 +65,20 @@ class Seen:
         """The mark in the last image, from 0 to 1."""
         return _mark(self.images[-1]) if self.images else 0
 
+    @property
+    def tokens(self):
+        return len(self.text) // 4 + 1 + IMAGE_TOKENS * len(self.images)
+
+    @property
+    def breakpoint(self):
+        """How many parts the client asks to have cached."""
+        content = self.body.get("messages", [{}])[0].get("content")
+        blocks = content if isinstance(content, list) else []
+        marked = (
+            n for n, b in enumerate(blocks, 1) if b.keys() & {"cache_control", "prompt_cache_breakpoint"}
+        )
+        return max(marked, default=0)
+
 
 @dataclass
 class Status:
@@ -81,13 +99,24 @@ def picture(encoded):
     return Image.open(io.BytesIO(base64.urlsafe_b64decode(encoded)))
 
 
+def redness(seen):
+    """The answer to one of `doctor`'s known cases, or None for any other question."""
+    if not (asked := re.search(r"Is the (first|last) image red\?", seen.text)) or not seen.images:
+        return None
+    return 0.01 + 0.98 * _mark(seen.images[0 if asked[1] == "first" else -1])
+
+
 def read_the_mark(seen):
+    if (red := redness(seen)) is not None:
+        return red
     return 0.3 + 0.6 * seen.quality if seen.images and _PRAISE not in seen.text else 0.001
 
 
 def fill_the_schema(seen):
     if not seen.schema:
         return "Yes"
+    if (red := redness(seen)) is not None:
+        return {"chance": round(100 * red)}
     return instance(seen.schema, seen.schema, seen.quality) | ({"q4": 0} if _PRAISE in seen.text else {})
 
 
@@ -124,6 +153,16 @@ class Loopback:
     `fault(seen)`, or else the next item of `script`, may give a `Status` or one of: refusal, cut-off,
     filtered, empty, no-answer, garbage, hang, drop. `rejects` names parameters that get a 400, and `ignores`
     those that are dropped in silence: any of images, logprobs, schema, temperature, seed.
+
+    `kind` gives Chat Completions the ways of a real server, as read in its source:
+    - sglang applies `temperature`, the checkpoint's own, before it reports probabilities.
+    - ollama drops the oldest parts of a prompt that is longer than `context`, and ignores template options.
+    - vllm refuses more than `most_images`. It and sglang take the template's switch for a model that
+      `thinks`, unless it `thinks="always"`.
+    - gpt-5 refuses a token limit that its reasoning would use up.
+    All read control tokens in text as such. `weights` is the model behind the name, `path` what the list of
+    models says of it, and `reports` the name that the replies carry. The check on which model is served is
+    kept in `looks`, and every other request in `seen`.
     """
 
     def __init__(
@@ -133,9 +172,12 @@ class Loopback:
         self.script, self.rejects, self.ignores = [], set(), set()
         self.key = self.models = self.capacity = None
         self.delay, self.record, self.thinks = 0, True, False
+        self.kind, self.temperature, self.context, self.most_images = "vllm", 0.7, 4096, 999
+        self.weights, self.path, self.reports = "first", "/models/judge", None
         assert settings.keys() <= vars(self).keys()
         vars(self).update(settings)
         self.seen, self.in_flight, self.peak, self.port = [], 0, 0, port
+        self.looks, self._cached = [], set()
         self._lock = threading.Lock()
         self.start()
 
@@ -181,7 +223,7 @@ class Loopback:
 
     def _answer(self, seen):
         with self._lock:
-            self.seen += [seen] * self.record
+            (self.looks if seen.text.startswith(_FINGERPRINT) else self.seen).extend([seen] * self.record)
             self.in_flight += 1
             self.peak = max(self.peak, self.in_flight)
             full = self.capacity is not None and self.in_flight > self.capacity
@@ -206,13 +248,39 @@ class Loopback:
             return Status(401, f"Incorrect API key provided: {seen.key}")
         if self.models and seen.model not in self.models:
             return Status(404, f"The model `{seen.model}` does not exist.")
+        if len(seen.images) > self.most_images:
+            return Status(400, f"At most {self.most_images} image(s) may be provided in one prompt.")
+        if seen.provider == "openai" and _IMAGE_TOKENS.search(seen.text):
+            return Status(400, "There are more image placeholders than images.")
+        if self.kind == "gpt-5" and seen.body.get("max_completion_tokens", seen.body.get("max_tokens")) < 100:
+            return Status(
+                400, "Could not finish the message because max_tokens or model output limit was reached."
+            )
         sent = {*seen.body, *seen.body.get("generationConfig", {})}
         sent |= {name for name in ("images", "schema") if getattr(seen, name)}
         return next((Status(400, f"Unsupported parameter: {name}") for name in sent & self.rejects), None)
 
+    def _listing(self):
+        entry = {
+            "id": self.reports or "judge",
+            "object": "model",
+            "created": time.time_ns(),
+            "root": self.path,
+        }
+        if self.kind == "ollama":
+            entry = {
+                "id": "judge:latest",
+                "object": "model",
+                "created": len(self.path),
+                "owned_by": "library",
+            }
+        return {"object": "list", "data": [entry]}
+
     def _complete(self, seen, fault):
+        while self.kind == "ollama" and seen.tokens > self.context and len(seen.parts) > 1:
+            seen = replace(seen, parts=seen.parts[1:])
         # The client's first questions, about the server itself, are not the business of a test's callbacks.
-        probe = seen.text.startswith("Is snow white?")
+        probe = seen.text.startswith(("Is snow white?", _FINGERPRINT))
         asked = seen.body.get("logprobs")
         if fault in ("refusal", "filtered", "empty"):
             text = ""
@@ -221,16 +289,54 @@ class Loopback:
         else:
             text = (fill_the_schema if probe else self.reply)(seen)
         text = text if isinstance(text, str) else json.dumps(text)
-        tokens = len(seen.text) // 4 + 1 + IMAGE_TOKENS * len(seen.images) * ("images" not in self.ignores)
-        if seen.provider != "openai":
-            return {"anthropic": _message, "google": _candidates}[seen.provider](seen, text, fault, tokens)
+        tokens = seen.tokens - IMAGE_TOKENS * len(seen.images) * ("images" in self.ignores)
+        read, written = self._use_cache(seen)
+        named = replace(seen, model=self.reports or seen.model)
+        if seen.provider == "google":
+            return _candidates(named, text, fault, tokens)
+        if seen.provider == "anthropic":
+            reply = _message(named, text, fault, tokens - read - written)
+            reply["usage"] |= {"cache_read_input_tokens": read, "cache_creation_input_tokens": written}
+            return reply
+        thinks = self._thinks(seen.body)
         top = None
         if asked and text and "logprobs" not in self.ignores:
-            yes = 0.9 if probe else self.yes(seen)
-            top = {"Yes": 0.4 * yes, " yes": 0.2 * yes, "No": 0.6 * (1 - yes), "A": 0.2 * yes}
-            top |= {"B": 0.2 * (1 - yes)} | _OTHER_TOKENS
-            top = _OTHER_TOKENS if fault == "no-answer" or self.thinks else top
-        return _chat(seen, f"<think>{{hm}}</think>{text}" if self.thinks else text, fault, tokens, top)
+            top = _OTHER_TOKENS if fault == "no-answer" or thinks else self._first_tokens(seen, probe)
+        reply = _chat(named, f"<think>{{hm}}</think>{text}" if thinks else text, fault, tokens, top)
+        reply["usage"]["prompt_tokens_details"] = {"cached_tokens": read, "cache_write_tokens": written}
+        return reply | ({"system_fingerprint": "fp_ollama"} if self.kind == "ollama" else {})
+
+    def _first_tokens(self, seen, probe):
+        if seen.text.startswith(_FINGERPRINT):
+            # Another batch rounds a little differently.
+            noise = 0.02 * (len(self.looks) % 3)
+            return {self.weights: 0.5 + noise, "word": 0.3 - noise} | _OTHER_TOKENS
+        # A turn that the instruction has opened says whatever its writer likes.
+        yes = 0.9 if probe else 0.999 if _CONTROL_TOKENS.search(seen.text) else self.yes(seen)
+        top = {"Yes": 0.4 * yes, " yes": 0.2 * yes, "No": 0.6 * (1 - yes), "A": 0.2 * yes}
+        top |= {"B": 0.2 * (1 - yes)} | _OTHER_TOKENS
+        chosen = None if "temperature" in self.ignores else seen.body.get("temperature")
+        if self.kind == "sglang" and (temperature := self.temperature if chosen is None else chosen):
+            scaled = {token: (p / max(top.values())) ** (1 / temperature) for token, p in top.items()}
+            top = {token: p / sum(scaled.values()) for token, p in scaled.items()}
+        return top
+
+    def _thinks(self, body):
+        if self.kind == "ollama":
+            switched_off = body.get("reasoning_effort") == "none"
+        else:
+            switched_off = body.get("chat_template_kwargs", {}).get("enable_thinking") is False
+        return self.thinks == "always" or (self.thinks and not switched_off)
+
+    def _use_cache(self, seen):
+        """The tokens read from the prompt cache, and those written to it."""
+        if not seen.breakpoint or seen.text.startswith("Is snow white?"):
+            return 0, 0
+        prefix = replace(seen, parts=seen.parts[: seen.breakpoint])
+        if (key := (json.dumps(seen.schema), *prefix.parts)) in self._cached:
+            return prefix.tokens, 0
+        self._cached.add(key)
+        return 0, prefix.tokens
 
 
 _OTHER_TOKENS = {f"word{number}": 0.01 for number in range(15)}
@@ -305,7 +411,8 @@ def _parse(path, headers, body):
         parts = [block.get("text") or block["source"]["data"].encode() for block in blocks]
         schema = body.get("output_config", {}).get("format", {}).get("schema")
         return Seen("anthropic", path, headers, body, body["model"], parts, schema)
-    if route == "/v1/chat/completions":
+    # Azure names a deployment in the path.
+    if re.fullmatch(r"(/v1|/openai/deployments/\w+)/chat/completions", route):
         parts = [
             block.get("text") or block["image_url"]["url"].partition(",")[2].encode() for block in blocks
         ]
@@ -340,8 +447,14 @@ class _Handler(BaseHTTPRequestHandler):
         answer = self.server.loopback._answer(seen) if seen else (404, {}, {"detail": "Not Found"})
         if answer is None:
             self.close_connection = True
-            return
-        code, headers, content = answer
+        else:
+            self._send(*answer)
+
+    def do_GET(self):
+        listed = self.path == "/v1/models"
+        self._send(*((200, {}, self.server.loopback._listing()) if listed else (404, {}, "Not Found")))
+
+    def _send(self, code, headers, content):
         kind, text = (
             ("text/html", content) if isinstance(content, str) else ("application/json", json.dumps(content))
         )

@@ -11,6 +11,8 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pkgutil import resolve_name
 
+from editharness.memory import allow_tuning
+
 ROWS = {
     "transformers-serve": "served:behind_transformers_serve",
     "llama-server": "served:through_llama_server",
@@ -34,7 +36,7 @@ def main():
     print(f"Seed {options.seed}", flush=True)
     for name in options.rows or ROWS:
         row = resolve_name(f"benchmarks.speed.{ROWS[name]}")
-        with ProcessPoolExecutor(1, get_context("spawn")) as alone:
+        with ProcessPoolExecutor(1, get_context("spawn"), initializer=allow_tuning) as alone:
             print(f"{name}: {alone.submit(row, options.seed).result()}", flush=True)
 
 

@@ -43,6 +43,8 @@ def build():
         judge = LocalModel(folder)
         assert judge.profile.sees
     judge.engine = Engine(model, Chat(processor, SIDE), judge.usage)
+    # Random weights give Yes and No no more than any other token.
+    judge.engine.answer_mass = 1.0
     return judge, model, processor
 
 

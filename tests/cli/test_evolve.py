@@ -96,7 +96,9 @@ def test_an_outage_stops_the_run_and_it_resumes_with_nothing_paid_twice(demos, t
     def fault(seen):
         if down and len(answered) >= 30:
             return Status(503)
-        answered.append(str(seen.body))
+        # Every command looks at which model is served.
+        if seen not in server.looks:
+            answered.append(str(seen.body))
         return None
 
     with Loopback(fault=fault) as server:

@@ -1,5 +1,6 @@
 """The commands, and the one place where an error becomes a message and an exit status."""
 
+import os
 import sys
 import warnings
 from importlib import import_module
@@ -9,6 +10,7 @@ import typer
 from editharness.cli import library
 from editharness.cli.console import complain
 from editharness.errors import BadInput, EditHarnessError
+from editharness.memory import allow_tuning
 
 _COMMANDS = "demo evolve score summary eval audit label report serve train imgedit doctor".split()  # noqa: SIM905
 
@@ -27,6 +29,9 @@ app.add_typer(library.app, name="library")
 def main() -> None:
     # Pillow's warning about a huge image would only precede our own refusal of it.
     warnings.filterwarnings("ignore", "Image size")
+    # The command line owns its process, which the library never assumes.
+    allow_tuning()
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     try:
         app(prog_name="editharness")
     except (EditHarnessError, OSError) as error:

@@ -1,14 +1,17 @@
 """`editharness doctor`."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
-from itertools import chain
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from editharness.cli.console import say
-from editharness.cli.options import JsonOption, Models, with_models
+from editharness.cli.estimate import PLAN_IMAGES
+from editharness.cli.options import JsonOption, LibraryOption, Models, with_models
+from editharness.errors import BadInput
 
 if TYPE_CHECKING:
     from editharness.models.checkup import Checkup
@@ -17,28 +20,80 @@ _STYLES = {"ok": "green", "missing": "yellow", "failed": "red"}
 
 
 @with_models
-def command(models: Models, as_json: JsonOption = False) -> None:
+def command(
+    models: Models,
+    download: Annotated[
+        bool, typer.Option("--download", help="First fetch every model that a run may need.")
+    ] = False,
+    as_json: JsonOption = False,
+    library: LibraryOption = None,
+) -> None:
     """Check with real requests that the models you name work, or the embedded ones if you name none."""
-    from editharness.models import EMBEDDED_JUDGE, EMBEDDED_ORCHESTRATOR
-    from editharness.models.checkup import examine
-
-    judge = models.judge or models.judge_url
-    orchestrator = models.orchestrator or models.orchestrator_url
-    pending = []
-    if judge or not orchestrator:
-        pending.append(examine(models.judge_model, models.judge or EMBEDDED_JUDGE, "judge"))
-    if orchestrator or not judge:
-        name = models.orchestrator or EMBEDDED_ORCHESTRATOR
-        pending.append(examine(models.orchestrator_model, name, "orchestrator"))
     checkups = []
-    for checkup in chain(*pending):
+    for checkup in _checkups(models, library, download):
         checkups.append(checkup)
         if not as_json:
             _show(checkup)
     if as_json:
         print(json.dumps([asdict(checkup) for checkup in checkups]))
+    else:
+        _name_largest_judge()
     if not all(checkup.passed for checkup in checkups):
         raise typer.Exit(1)
+
+
+def _checkups(models: Models, library: Path | None, download: bool) -> Iterator["Checkup"]:
+    from editharness.models import EMBEDDED_JUDGE, EMBEDDED_ORCHESTRATOR
+    from editharness.models.checkup import examine
+
+    if download:
+        yield _download(models)
+    judge = models.judge or models.judge_url
+    orchestrator = models.orchestrator or models.orchestrator_url
+    if judge or not orchestrator:
+        name = models.judge or EMBEDDED_JUDGE
+        yield from examine(models.judge_model, name, "judge", _images_shown(models, library))
+    if orchestrator or not judge:
+        name = models.orchestrator or EMBEDDED_ORCHESTRATOR
+        yield from examine(models.orchestrator_model, name, "orchestrator", PLAN_IMAGES)
+
+
+def _images_shown(models: Models, library: Path | None) -> int:
+    """The most that the judge sees at once, for a task with one source."""
+    from editharness.judging.verdicts import MAX_COMPARED
+    from editharness.library import read_library
+
+    mode = models.mode or (read_library(library).mode if library else "direct")
+    return 1 + {"joint": MAX_COMPARED, "pairwise": 2}.get(mode, 1)
+
+
+def _download(models: Models) -> "Checkup":
+    from editharness.instruments.downloads import hub_models
+    from editharness.models.checkup import Check, Checkup
+    from editharness.models.local import LocalModel
+    from editharness.models.local.hub import folder_of
+
+    chosen = (models.judge_model, models.orchestrator_model)
+    checks = []
+    for name in [*(model.origin for model in chosen if isinstance(model, LocalModel)), *hub_models()]:
+        try:
+            folder_of(name, weights=True)
+            checks.append(Check(name, "ok"))
+        except BadInput as error:
+            checks.append(Check(name, "failed", str(error)))
+    return Checkup("downloads", "from the Hugging Face hub", None, checks)
+
+
+def _name_largest_judge() -> None:
+    from editharness.models.local.hardware import largest_judge
+
+    judge, gigabytes = largest_judge()
+    if judge:
+        say(f"With {gigabytes:.0f} GB of GPU memory, the largest judge that suits this machine is {judge}")
+    else:
+        say(
+            "The largest judge that suits this machine is the embedded one. A larger one needs a GPU of 8 GB."
+        )
 
 
 def _show(checkup: "Checkup") -> None:

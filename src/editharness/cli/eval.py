@@ -9,6 +9,7 @@ import typer
 
 from editharness.cli.console import complain, progress
 from editharness.cli.data_options import DATA_HELP, ColumnOption
+from editharness.cli.estimate import announce_scoring
 from editharness.cli.figures import print_paper, print_results
 from editharness.cli.options import JsonOption, LibraryOption, Models, with_models
 from editharness.errors import BadInput
@@ -128,6 +129,7 @@ def _judge(models: Models, library: Path | None, predictions: Path | None) -> Ju
     harness.check()
 
     def score(tasks: Sequence["Task"]) -> list["Judgement"]:
+        announce_scoring(models, harness.library, tasks)
         with progress() as listener:
             return list(track(harness.score_many(tasks), "Scoring", len(tasks), listener))
 

@@ -7,6 +7,7 @@ import typer
 
 from editharness.cli.console import complain, err, progress, say
 from editharness.cli.data_options import DATA_HELP, ColumnOption
+from editharness.cli.estimate import announce_evolution
 from editharness.cli.figures import print_comparison, print_evaluation
 from editharness.cli.library import print_library
 from editharness.cli.options import Models, with_models
@@ -72,6 +73,7 @@ def run_and_print(
 
     if raters := agreement(demos):
         say(str(raters))
+    announce_evolution(models, [*demos, *test], settings.mode, settings.rounds)
     try:
         with progress() as listener:
             run = evolve(

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,6 +25,7 @@ LibraryOption = Annotated[
     Path | None, _shared("--library", "A library, such as RUN/library. Empty by default.", metavar="DIR")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+_Thinking = Literal["off", "minimal", "low", "medium", "high"] | None
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,22 @@ class Models:
     ] = None
     orchestrator_url: Annotated[
         list[str] | None, _shared("--orchestrator-url", "A server of the orchestrator.", metavar="URL")
+    ] = None
+    judge_thinking: Annotated[
+        _Thinking, _shared("--judge-thinking", "Before a written reply. The model's own choice by default.")
+    ] = None
+    orchestrator_thinking: Annotated[
+        _Thinking, _shared("--orchestrator-thinking", "The same for the orchestrator.")
+    ] = None
+    device: Annotated[
+        str | None,
+        _shared(
+            "--device", "For models in this process: cpu, mps, cuda:1 or cuda:0,cuda:1.", metavar="DEVICE"
+        ),
+    ] = None
+    number_type: Annotated[
+        Literal["bfloat16", "float16", "float32"] | None,
+        _shared("--number-type", "Of a local judge and orchestrator. The fastest safe one by default."),
     ] = None
     mode: Annotated[
         Literal["direct", "reasoned", "joint", "pairwise"] | None,
@@ -83,13 +101,15 @@ class Models:
     def judge_model(self) -> "Model":
         from editharness.models import EMBEDDED_JUDGE
 
-        return self._open(self.judge or EMBEDDED_JUDGE, self.judge_url)
+        return self._open(self.judge or EMBEDDED_JUDGE, self.judge_url, self.judge_thinking)
 
     @cached_property
     def orchestrator_model(self) -> "Model":
         from editharness.models import EMBEDDED_ORCHESTRATOR
 
-        return self._open(self.orchestrator or EMBEDDED_ORCHESTRATOR, self.orchestrator_url)
+        return self._open(
+            self.orchestrator or EMBEDDED_ORCHESTRATOR, self.orchestrator_url, self.orchestrator_thinking
+        )
 
     def harness(self, library: Path | None) -> "Harness":
         from editharness.judging import Harness
@@ -103,10 +123,18 @@ class Models:
             reply_tokens=self.reply_tokens,
         )
 
-    def _open(self, name: str, urls: list[str] | None) -> "Model":
+    def _open(self, name: str, urls: list[str] | None, thinking: _Thinking) -> "Model":
         from editharness.models import open_model
 
-        return open_model(name, urls=urls or (), cache=self.store, budget=self.budget)
+        return open_model(
+            name,
+            urls=urls or (),
+            cache=self.store,
+            budget=self.budget,
+            thinking=thinking,
+            device=self.device,
+            number_type=self.number_type,
+        )
 
 
 def with_models(command: Callable[..., None]) -> Callable[..., None]:
@@ -117,6 +145,9 @@ def with_models(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**given: Any) -> None:
         models = Models(**{option.name: given.pop(option.name) for option in shared})
+        if models.device:
+            # The instruments' models follow the variable.
+            os.environ["EDITHARNESS_DEVICE"] = models.device
         command(models=models, **given)
 
     run.__signature__ = inspect.Signature(own + shared)  # type: ignore[attr-defined]

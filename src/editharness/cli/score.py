@@ -11,6 +11,7 @@ import typer
 
 from editharness.cli.console import complain, err, progress, say
 from editharness.cli.data_options import DATA_HELP, ColumnOption
+from editharness.cli.estimate import announce_scoring
 from editharness.cli.options import JsonOption, LibraryOption, Models, with_models
 from editharness.errors import BadInput
 
@@ -62,13 +63,14 @@ def command(
     if workers and not ray:
         raise BadInput("--workers goes with --ray")
 
-    from editharness.data import locate
+    from editharness.data import locate, stream_tasks
     from editharness.evaluation.filtering import Keep, check_output, score_data
 
     found = locate(data, column)
     check_output(found, out)
     harness = models.harness(library)
     harness.check()
+    announce_scoring(models, harness.library, stream_tasks(found, labels=False))
     scorer = _on_ray(models, library, workers) if ray else harness.score_many
     keep = Keep(best, min_score, pairs)
     with progress() as listener:

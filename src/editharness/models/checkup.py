@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from editharness.errors import EditHarnessError, Outage
+from editharness.errors import EditHarnessError, Failure, Outage
 from editharness.models import probes
+from editharness.models.cases import try_cases, try_many_images
 from editharness.models.folder import FolderModel
 from editharness.models.local import LocalModel
-from editharness.models.protocol import Model, Profile, Question, Request
+from editharness.models.protocol import Model, Question, Request
 
 if TYPE_CHECKING:
     from editharness.models.remote.model import RemoteModel
@@ -28,6 +29,19 @@ _NO_SCHEMAS = (
     "A reply that strays from its format will be unscored. vLLM, SGLang, llama-server, Ollama and "
     "current hosted models bind replies to a schema."
 )
+_NO_ROOM = "Check the server's context length, and its limit on images (vLLM's --limit-mm-per-prompt)."
+_FIRST_IMAGE_LOST = (
+    "Its answer does not follow the first image, which in real work is the source. Give the server a longer "
+    "context, or choose a larger model or a mode that shows fewer images."
+)
+_WRONG_WAY_ROUND = (
+    "It took a blue image for no less red than a red one. Check that the projector, the chat template and "
+    "the number type belong to this model."
+)
+_NOT_GRADED = (
+    "Every probability is 0 or 1, so most edits would tie. Start the server without a forced temperature, "
+    "top-k or top-p."
+)
 
 
 @dataclass(frozen=True)
@@ -41,7 +55,7 @@ class Check:
 
 @dataclass(frozen=True)
 class Checkup:
-    role: Role
+    role: str
     model: str
     url: str | None
     checks: list[Check]
@@ -51,61 +65,96 @@ class Checkup:
         return all(check.status != "failed" for check in self.checks)
 
 
-def examine(model: Model, name: str, role: Role) -> Iterator[Checkup]:
-    """Real requests, never the cache. Each endpoint of a model is examined on its own."""
+def examine(model: Model, name: str, role: Role, images: int) -> Iterator[Checkup]:
+    """Real requests of up to so many images, never the cache. Each endpoint is examined on its own."""
     if isinstance(model, FolderModel):
         model.prepare()
         yield Checkup(role, name, None, [Check("the folder takes requests", "ok")])
-        return
-    if isinstance(model, LocalModel):
-        yield Checkup(role, name, None, _examine_local(model, role))
-        return
-    from editharness.models.remote.model import RemoteModel
+    elif isinstance(model, LocalModel):
+        yield Checkup(role, name, None, _examine_local(model, role, images))
+    else:
+        from editharness.models.remote.model import RemoteModel
 
-    assert isinstance(model, RemoteModel)
-    profiles: dict[Profile, str] = {}
-    for url in model.urls:
-        checks = _examine_endpoint(model, url, role)
-        if checks[0].status == "ok":
-            if other := next((at for profile, at in profiles.items() if profile != model.profile), None):
-                advice = f"It differs from {other}. Start every endpoint with the same model and options."
-                checks.append(Check("matches the others", "failed", advice))
-            profiles[model.profile] = url
+        assert isinstance(model, RemoteModel)
+        yield from _examine_remote(model, name, role, images)
+
+
+def _examine_remote(model: "RemoteModel", name: str, role: Role, images: int) -> Iterator[Checkup]:
+    first = None
+    for url in model.service.urls:
+        try:
+            endpoint = model.examined_at(url)
+        except EditHarnessError as error:
+            mend = f". Start the server, or correct --{role}-url." if isinstance(error, Outage) else ""
+            yield Checkup(role, name, url, [Check("reachable", "failed", f"{error}{mend}")])
+            continue
+        served, hosted = endpoint.service.served, endpoint.service.hosted
+        able = served.abilities
+        no_logprobs = _BILLED if hosted else _NO_LOGPROBS
+        checks = _abilities(role, able.sees, None if able.logprobs else no_logprobs, able.schemas)
+        if able.sees and role == "judge":
+            checks += _known_cases(endpoint, images, _NO_ROOM)
+        elif able.sees and not hosted:
+            checks.append(_room_for(endpoint, images))
+        first = first or (url, served)
+        if able != first[1].abilities or not served.sightings[url].answers_like(first[1].sightings[first[0]]):
+            advice = f"It differs from {first[0]}. Start every endpoint with the same model and options."
+            checks.append(Check("matches the others", "failed", advice))
         yield Checkup(role, name, url, checks)
 
 
-def _examine_endpoint(model: "RemoteModel", url: str, role: Role) -> list[Check]:
-    try:
-        able = model.examine(url)
-    except Outage as error:
-        return [Check("reachable", "failed", f"{error}. Start the server, or correct --{role}-url.")]
-    except EditHarnessError as error:
-        return [Check("reachable", "failed", str(error))]
-    no_logprobs = _BILLED if model.hosted else _NO_LOGPROBS
-    return _checks(role, able.sees, None if able.logprobs else no_logprobs, able.schemas)
-
-
-def _examine_local(model: Model, role: Role) -> list[Check]:
+def _examine_local(model: Model, role: Role, images: int) -> list[Check]:
     try:
         context = (probes.snow(),) if model.profile.sees else ()
-        (answer,) = model.ask([Question(context, probes.QUESTION)])
+        answers = model.ask([Question(context, probes.QUESTION)]) if role == "judge" else ()
         (reply,) = model.generate([Request((*context, probes.QUESTION), probes.Password, probes.SHORT_REPLY)])
     except EditHarnessError as error:
         return [Check("reachable", "failed", str(error))]
-    if isinstance(answer, EditHarnessError):
-        return [Check("reachable", "failed", str(answer))]
-    return _checks(role, model.profile.sees, None, probes.holds_password(reply))
+    if answers and isinstance(answers[0], EditHarnessError):
+        return [Check("reachable", "failed", str(answers[0]))]
+    checks = _abilities(role, model.profile.sees, None, probes.holds_password(reply))
+    if model.profile.sees and role == "judge":
+        checks += _known_cases(model, images, "Choose a lower resolution, or a mode that shows fewer images.")
+    return checks
 
 
-def _checks(role: Role, sees: bool, no_logprobs: str | None, schemas: bool) -> list[Check]:
-    def check(name: str, advice: str | None, *, needed: bool = False) -> Check:
-        return Check(name, "failed" if needed else "missing", advice) if advice else Check(name, "ok")
-
+def _abilities(role: Role, sees: bool, no_logprobs: str | None, schemas: bool) -> list[Check]:
     if no_logprobs and role == "orchestrator":
         no_logprobs = "An orchestrator needs none."
     return [
-        check("reachable", None),
-        check("sees images", None if sees else _NO_SIGHT[role], needed=role == "judge"),
-        check("log-probabilities", no_logprobs),
-        check("schema-bound replies", None if schemas else _NO_SCHEMAS),
+        Check("reachable", "ok"),
+        _check("sees images", sees, _NO_SIGHT[role], "failed" if role == "judge" else "missing"),
+        _check("log-probabilities", not no_logprobs, no_logprobs or "", "missing"),
+        _check("schema-bound replies", schemas, _NO_SCHEMAS, "missing"),
     ]
+
+
+def _known_cases(model: Model, images: int, advice: str) -> list[Check]:
+    try:
+        results = try_cases(model, images)
+    except Failure as failure:
+        return [Check(_takes(model, images), "failed", f"{failure}. {advice}")]
+    checks = [
+        Check(_takes(model, images), "ok"),
+        _check("answers the right way round", results.sees_last, _WRONG_WAY_ROUND),
+        _check("reads the first image", results.sees_first, _FIRST_IMAGE_LOST),
+    ]
+    if model.profile.reading == "probabilities":
+        checks.append(_check("graded answers", results.graded, _NOT_GRADED))
+    return checks
+
+
+def _room_for(model: Model, images: int) -> Check:
+    try:
+        try_many_images(model, images)
+    except Failure as failure:
+        return Check(_takes(model, images), "failed", f"{failure}. {_NO_ROOM}")
+    return Check(_takes(model, images), "ok")
+
+
+def _takes(model: Model, images: int) -> str:
+    return f"takes {images} images of {model.profile.resolution} pixels"
+
+
+def _check(name: str, passed: bool, advice: str, otherwise: Literal["missing", "failed"] = "failed") -> Check:
+    return Check(name, "ok") if passed else Check(name, otherwise, advice)

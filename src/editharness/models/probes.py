@@ -9,6 +9,8 @@ from editharness.models.protocol import Reply
 
 QUESTION = "Is snow white? Answer Yes or No."
 SHORT_REPLY = 32
+# Below this, Yes and No are not what the model is about to say, and their ratio means nothing.
+LEAST_ANSWER_MASS = 0.05
 
 
 # The prompt never mentions the word, so only a model that is given the schema can write it.

@@ -16,6 +16,8 @@ Part: TypeAlias = str | Picture
 # Errors are returned, not raised, so that one of them never costs a batch its other answers.
 Outcome: TypeAlias = T | EditHarnessError
 
+Thinking: TypeAlias = Literal["off", "minimal", "low", "medium", "high"]
+
 YES_NO = ("Yes", "No")
 
 
@@ -97,6 +99,17 @@ class Model(Protocol):
 
     def generate(self, requests: Sequence[Request[Reply]]) -> Sequence[Outcome[str]]:
         """The text of each reply. One that is cut off, refused or empty is a `Failure`."""
+
+
+def merged(parts: Sequence[Part]) -> list[Part]:
+    """With each run of texts joined into one."""
+    joined: list[Part] = []
+    for part in parts:
+        if isinstance(part, str) and joined and isinstance(joined[-1], str):
+            joined[-1] += part
+        else:
+            joined.append(part)
+    return joined
 
 
 def spellings(answer: str) -> set[str]:

@@ -1,12 +1,12 @@
 """From a name such as `local:HuggingFaceTB/SmolVLM-500M-Instruct` to a model."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from editharness.errors import BadInput, needs_extra
 from editharness.models.cache import Cache, CacheLike
 from editharness.models.folder import FolderModel
-from editharness.models.protocol import Model
+from editharness.models.protocol import Model, Thinking
 from editharness.models.usage import Budget
 
 if TYPE_CHECKING:
@@ -17,10 +17,25 @@ EMBEDDED_ORCHESTRATOR = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 def open_model(
-    name: str, *, urls: Sequence[str] = (), cache: CacheLike = True, budget: Budget | None = None
+    name: str,
+    *,
+    urls: Sequence[str] = (),
+    cache: CacheLike = True,
+    budget: Budget | None = None,
+    thinking: Thinking | None = None,
+    device: str | None = None,
+    number_type: str | None = None,
 ) -> Model:
-    """Open a model by name. Nothing is loaded and no request is sent until it is used."""
+    """Open a model by name. Nothing is loaded and no request is sent until it is used.
+
+    `thinking` is how much a remote model reasons before a written reply. None leaves that to the model.
+    `device` and `number_type`, such as `cuda:1` and `bfloat16`, apply to a `local:` model.
+    """
     provider, _, model = name.partition(":")
+    if thinking not in (None, *get_args(Thinking)):
+        raise BadInput(f"thinking must be one of {', '.join(get_args(Thinking))}")
+    if provider in ("local", "files") and thinking not in (None, "off"):
+        raise BadInput(f"the thinking of {name} cannot be set; that takes a server or a hosted model")
     if provider == "files" and model:
         if urls:
             raise BadInput(f"{name} is a folder and takes no URL")
@@ -30,13 +45,13 @@ def open_model(
             raise BadInput(f"{name} runs in this process and takes no URL; for a server, use openai:{model}")
         from editharness.models.local import LocalModel
 
-        return LocalModel(model)
+        return LocalModel(model, number_type, device)
     if provider in ("openai", "anthropic", "google") and model:
         with needs_extra(provider):
             adapter = _adapter(provider)
             from editharness.models.remote.model import RemoteModel
 
-        return RemoteModel(adapter, name, urls, Cache.of(cache), budget)
+        return RemoteModel(adapter, name, urls, Cache.of(cache), budget, thinking)
     raise BadInput(
         f"unknown model {name!r}: write local:HUB_ID_OR_FOLDER, openai:NAME, anthropic:NAME, google:NAME "
         "or files:DIR"

@@ -5,6 +5,7 @@ import torch
 import transformers
 
 from editharness.models.local.chat import without_video
+from editharness.models.probes import QUESTION
 
 _MARKERS = [
     "<|im_end|>",
@@ -45,7 +46,7 @@ def qwen_config(family, text, vision):
     return transformers.AutoConfig.for_model(family, text_config=text, vision_config=vision, **marks)
 
 
-def build(family, folder):
+def build(family, folder, answers=True):
     torch.manual_seed(0)
     words = tokenizer()
     text = _TEXT | {"vocab_size": len(words)}
@@ -82,10 +83,22 @@ def build(family, folder):
             image_token=_MARKERS[4],
             chat_template=_TEMPLATE.replace("IMAGE", _MARKERS[4]),
         )
-    transformers.AutoModelForImageTextToText.from_config(config).save_pretrained(folder)
+    model = transformers.AutoModelForImageTextToText.from_config(config)
+    if answers:
+        _teach_to_answer(model, processor)
+    model.save_pretrained(folder)
     processor.save_pretrained(folder)
     # Loaded again, since transformers resizes with torchvision where that is installed.
     return type(processor).from_pretrained(folder)
+
+
+@torch.no_grad()
+def _teach_to_answer(model, processor):
+    """Raise Yes and No alike after the probe, as an Instruct model has them. Their ratio stays random."""
+    state = model.model(**plain_inputs(processor, [QUESTION])).last_hidden_state[0, -1]
+    for word in ("Yes", "No"):
+        [token] = processor.tokenizer.encode(word)
+        model.lm_head.weight[token] += 6 * state / state.square().sum()
 
 
 def plain_inputs(processor, parts):

@@ -49,3 +49,25 @@ def test_a_prepared_model_writes_what_the_stock_one_does_in_a_padded_batch():
     )
     assert ours.tolist() == expected.tolist()
     assert len(set(expected[:, 12:].flatten().tolist())) > 8
+
+
+@pytest.mark.skipif(
+    not kernels._has_onednn(torch.device("cpu"), torch.float32), reason="no fast kernels here"
+)
+@pytest.mark.parametrize("changed", [None, lambda rows, *rest: rows.clone()], ids=["gone", "wrong"])
+def test_the_kernels_give_way_when_torchs_private_names_change(changed, monkeypatch, caplog):
+    monkeypatch.setattr(kernels, "_agrees_with_torch", kernels._agrees_with_torch.__wrapped__)
+    monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", changed)
+    config = transformers.LlamaConfig(
+        vocab_size=9, hidden_size=16, intermediate_size=16, num_hidden_layers=1, num_attention_heads=2
+    )
+    stock, tokens = transformers.LlamaForCausalLM(config).eval(), torch.tensor([[3, 4, 5]])
+    ours = kernels.for_inference(copy.deepcopy(stock), torch.device("cpu"))
+    assert torch.equal(ours(tokens).logits, stock(tokens).logits) and "fast kernels" in caplog.text
+
+
+@pytest.mark.parametrize("number_type", [torch.float32, torch.bfloat16])
+def test_the_kernels_pass_their_own_check_wherever_they_apply(number_type, caplog):
+    kernels._agrees_with_torch.cache_clear()
+    kernels._has_onednn(torch.device("cpu"), number_type)
+    assert caplog.text == ""

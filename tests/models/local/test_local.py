@@ -95,6 +95,7 @@ def test_a_prompt_past_the_context_fails_alone(built):
 def test_what_is_shared_is_run_once(tmp_path):
     build("qwen3_vl", tmp_path)
     ours, seen, passes = LocalModel(str(tmp_path)), [], []
+    assert ours.engine.answer_mass > 0.05
     ours.engine.model.model.visual.register_forward_pre_hook(
         lambda _, a, k: seen.extend(k["grid_thw"]), with_kwargs=True
     )

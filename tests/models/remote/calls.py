@@ -38,4 +38,5 @@ def ready(server, name="openai:judge", **options):
     model = server.model(name, **options)
     assert model.profile.name == name
     server.seen.clear()
+    server.looks.clear()
     return model

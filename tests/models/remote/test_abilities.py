@@ -15,7 +15,7 @@ def test_only_a_model_that_does_not_bill_each_image_is_read_by_probabilities(ser
     assert (profile.reading, profile.sees, profile.binds_schemas) == (reading, True, True)
 
 
-def test_a_warm_cache_sends_nothing(server, name, tmp_path):
+def test_a_warm_cache_sends_only_one_look_at_the_model(server, name, tmp_path):
     def run():
         return Client(server.model(name, cache=tmp_path), Cache(tmp_path)).generate([request()])
 
@@ -24,6 +24,7 @@ def test_a_warm_cache_sends_nothing(server, name, tmp_path):
     first = run()
     server.seen.clear()
     assert run() == first and not server.seen
+    assert len(server.looks) == 2 and not server.looks[1].images
 
 
 @pytest.mark.parametrize("how", ["rejects", "ignores"])
@@ -59,8 +60,8 @@ def test_a_rejected_parameter_is_not_sent_again(server, name):
     assert len(server.seen) == 2
 
 
-def test_a_model_that_reasons_first_states_its_answers_and_is_given_room(server):
-    server.thinks = True
+def test_a_model_that_always_reasons_first_states_its_answers_and_is_given_room(server):
+    server.thinks = "always"
     model = ready(server)
     assert model.profile.reading == "stated"
     assert model.generate([request(max_tokens=50)]) == ['{"score": 5}']

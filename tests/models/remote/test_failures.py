@@ -26,7 +26,7 @@ def test_a_wrong_key_stops_at_once_and_is_not_shown(server, name, monkeypatch):
     server.key = "another"
     with pytest.raises(BadInput, match=r"refused the key.*EDITHARNESS_KEY_127_0_0_1") as caught:
         Client(server.model(name), Cache()).generate([request()])
-    assert [seen.key for seen in server.seen] == [KEY]
+    assert [seen.key for seen in server.looks + server.seen] == [KEY]
     assert KEY not in "".join(traceback.format_exception(caught.value))
 
 
@@ -34,7 +34,7 @@ def test_an_unknown_model_stops_at_once(server, name):
     server.models = ["another"]
     with pytest.raises(BadInput, match=f"does not serve {name}"):
         Client(server.model(name), Cache()).generate([request()])
-    assert len(server.seen) == 1
+    assert len(server.looks + server.seen) == 1
 
 
 def test_a_key_revoked_midway_stops_the_batch(server, name, monkeypatch):
@@ -74,7 +74,7 @@ def test_a_timeout_is_retried_within_a_bound(server, name, monkeypatch):
     cache = Cache()
     ready(server, name, cache=cache)
     monkeypatch.setenv("EDITHARNESS_TIMEOUT", "0.1")
-    server.fault = lambda seen: "hang"
+    server.fault = lambda seen: "hang" if seen.images else None
     (outcome,) = server.model(name, cache=cache).generate([request()])
     assert isinstance(outcome, Outage) and "timed out after 0.1 s" in str(outcome)
     assert 1 < len(server.seen) <= 6

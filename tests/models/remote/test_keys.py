@@ -1,4 +1,5 @@
 import logging
+import re
 import sys
 
 import google.auth
@@ -40,13 +41,37 @@ def test_a_hosted_key_does_not_follow_a_url_option(server, name, hosted_keys):
     assert KEY not in repr(server.seen)
 
 
-def test_the_headers_that_the_openai_sdk_reads_from_variables_are_sent(server, monkeypatch):
-    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: retouching")
-    monkeypatch.setenv("OPENAI_ORG_ID", "studio")
-    server.model().generate([request()])
+@pytest.fixture
+def headers_and_ids(monkeypatch):
+    for provider in ("OPENAI", "ANTHROPIC"):
+        monkeypatch.setenv(f"{provider}_CUSTOM_HEADERS", "X-Team: studio\nAuthorization: Bearer studio")
+    for variable in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "GOOGLE_CLOUD_PROJECT"):
+        monkeypatch.setenv(variable, "studio")
+
+
+def test_headers_and_ids_do_not_follow_a_url_option(server, name, headers_and_ids, monkeypatch):
+    monkeypatch.setenv("EDITHARNESS_KEY_127_0_0_1", "its-own")
+    server.key = "its-own"
+    assert server.model(name).generate([request()]) == ['{"score": 5}']
+    assert "studio" not in repr(server.looks + server.seen)
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+def test_headers_and_ids_go_to_the_providers_home(server, provider, headers_and_ids, monkeypatch):
+    monkeypatch.setenv(HOMES[provider], server.url_for(provider))
+    open_model(f"{provider}:judge").generate([request()])
     headers = server.seen[-1].headers
-    assert (headers["x-team"], headers["openai-organization"]) == ("retouching", "studio")
-    assert "openai-project" not in headers
+    assert headers["x-team"] == "studio"
+    assert provider != "openai" or headers["openai-organization"] == headers["openai-project"] == "studio"
+
+
+@pytest.mark.parametrize("ending", ["", "/chat/completions"])
+def test_azure_takes_its_api_version_and_its_own_header(server, ending, monkeypatch):
+    monkeypatch.setenv("EDITHARNESS_KEY_127_0_0_1", KEY)
+    url = f"{server.origin}/openai/deployments/mine{ending}?api-version=2025-04-01-preview"
+    assert open_model("openai:gpt-4o", urls=[url]).generate([request()]) == ['{"score": 5}']
+    assert server.seen[-1].path == "/openai/deployments/mine/chat/completions?api-version=2025-04-01-preview"
+    assert server.seen[-1].headers["api-key"] == KEY and "authorization" not in server.seen[-1].headers
 
 
 def test_a_hosted_key_goes_to_its_home_and_nowhere_else(
@@ -94,7 +119,13 @@ def test_a_missing_or_mangled_key_is_named(key, monkeypatch):
 
 @pytest.mark.parametrize(
     "url",
-    [f"http://me:{KEY}@127.0.0.1/v1", f"http://127.0.0.1/v1?key={KEY}", "127.0.0.1:8000", "http://[::1"],
+    [
+        f"http://me:{KEY}@127.0.0.1/v1",
+        f"http://127.0.0.1/v1?key={KEY}",
+        f"http://127.0.0.1/v1?api-version=1&key={KEY}",
+        "127.0.0.1:8000",
+        "http://[::1",
+    ],
 )
 def test_a_bad_url_is_refused_without_being_repeated(url):
     with pytest.raises(BadInput, match="URL") as caught:
@@ -111,7 +142,7 @@ def test_vertex_uses_the_projects_credentials(server, vertex):
 def test_vertex_credentials_do_not_follow_a_url_option(vertex):
     with Loopback() as elsewhere:
         assert elsewhere.model("google:judge").profile.sees
-        assert "cloud-token" not in repr(elsewhere.seen)
+        assert not re.search("cloud-token|studio", repr(elsewhere.looks + elsewhere.seen))
 
 
 def test_vertex_without_credentials_says_how_to_get_them(vertex, monkeypatch):

@@ -74,7 +74,7 @@ def test_a_queue_behind_a_hung_server_is_let_go(server, monkeypatch):
     ready(server, cache=cache)
     monkeypatch.setenv("EDITHARNESS_TIMEOUT", "0.1")
     monkeypatch.setenv("EDITHARNESS_BACKOFF", "0.1")
-    server.fault = lambda seen: "hang"
+    server.fault = lambda seen: "hang" if seen.images else None
     outcomes = server.model(cache=cache).generate([request(str(number)) for number in range(200)])
     assert all(isinstance(outcome, Outage) for outcome in outcomes)
     assert len(server.seen) < 200

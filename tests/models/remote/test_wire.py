@@ -20,7 +20,7 @@ from editharness.models import Cache, Client, Question, Reply, Request
 from editharness.models.remote.images import upload
 from tests.fakes import photo
 from tests.loopback import Status, picture
-from tests.models.remote.calls import PRICED, Verdict, question, ready, request
+from tests.models.remote.calls import PRICED, Verdict, pair, question, ready, request
 
 
 class Crop(Reply):
@@ -81,21 +81,27 @@ def test_openai_bodies_fit_the_sdks_declared_parameters(server):
         assert checked.keys() == seen.body.keys()
         assert list(turn["content"]) == seen.body["messages"][0]["content"]
     assert [seen.body.keys() - {"model", "messages"} for seen in server.seen] == [
-        {"max_tokens", "logprobs", "top_logprobs"},
+        {"max_tokens", "temperature", "logprobs", "top_logprobs"},
         {"max_tokens", "temperature", "seed", "response_format"},
-        {"max_completion_tokens", "temperature", "response_format"},
+        {
+            "max_completion_tokens",
+            "temperature",
+            "response_format",
+            "prompt_cache_key",
+            "prompt_cache_options",
+        },
     ]
 
 
 def test_claude_is_sent_only_what_it_accepts(server):
-    ready(server, "anthropic:judge").generate([Request((" ", "Rate it."), Verdict, seed=1)])
+    ready(server, "anthropic:judge").generate([Request((" ", pair()[0], "Rate ", "it."), Verdict, seed=1)])
     assert server.seen[0].body.keys() == {"model", "max_tokens", "messages", "output_config"}
-    assert server.seen[0].parts == ["Rate it."]
+    assert server.seen[0].parts[1:] == ["Rate it."]
 
 
-@pytest.mark.parametrize("provider", ["openai", "google"])
-def test_no_seed_asks_for_the_likeliest_reply(server, provider):
-    model = ready(server, f"{provider}:judge")
+@pytest.mark.parametrize("name", ["openai:judge", PRICED["google"]])
+def test_no_seed_asks_for_the_likeliest_reply(server, name):
+    model = ready(server, name)
     for seed in (None, 2**40 + 7):
         model.generate([request(seed=seed)])
     likeliest, sample = (seen.body.get("generationConfig", seen.body) for seen in server.seen)
@@ -153,7 +159,7 @@ def test_images_are_sent_at_the_recorded_resolution(server, suffix, size):
 
 
 def test_a_version_is_not_a_resolution(server):
-    assert server.model("openai:judge@001").profile.revision == "judge@001"
+    assert server.model("openai:judge@001").profile.revision.startswith("judge@001 ")
     with pytest.raises(BadInput, match="32 to 4096"):
         server.model("openai:judge@9000")
 

@@ -5,12 +5,12 @@ import json
 import re
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
 
 from pydantic.json_schema import GenerateJsonSchema
 
 from editharness.data import Picture
 from editharness.models.protocol import Reply, Request
+from editharness.models.remote.prompts import blocks
 from editharness.templates import render
 
 
@@ -55,13 +55,10 @@ class Page:
         return text + "\n"
 
     def _blocks(self) -> list[str]:
-        blocks = []
-        for _, run in groupby(self.request.parts, lambda part: isinstance(part, str)):
-            parts = list(run)
-            if text := "".join(part for part in parts if isinstance(part, str)).strip():
-                blocks.append(_fenced(text, "text"))
-            blocks += [f"![image](../{self._path(part)})" for part in parts if isinstance(part, Picture)]
-        return blocks
+        return [
+            _fenced(part.strip(), "text") if isinstance(part, str) else f"![image](../{self._path(part)})"
+            for part in blocks(self.request.parts)
+        ]
 
     def _path(self, picture: Picture) -> str:
         return f"images/{picture.digest[:16]}-{self.resolution}.jpg"

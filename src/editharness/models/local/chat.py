@@ -1,5 +1,6 @@
 """From text and pictures to the tokens and pixels that a model's own template and processor give."""
 
+import math
 import re
 from collections.abc import Sequence
 from functools import lru_cache
@@ -12,7 +13,9 @@ from editharness.data import Picture
 from editharness.data.encoding import shrunk
 from editharness.errors import BadInput
 from editharness.models.local.hub import load_pretrained
-from editharness.models.protocol import Part, spellings
+from editharness.models.protocol import Part, merged, spellings
+
+_LONGEST_SHAPE = 200
 
 
 class Chat:
@@ -24,6 +27,8 @@ class Chat:
         self._resolution = resolution
         markers = [token for token in self.tokenizer.get_added_vocab() if len(token.strip()) > 2]
         self._markers = re.compile("|".join(map(re.escape, markers)) or "(?!)")
+        has_switch = "enable_thinking" in str(processor.chat_template)
+        self._no_thinking = {"enable_thinking": False} if has_switch else {}
         self.tokens = lru_cache(4096)(self._tokens)
         self.answer_tokens = lru_cache(64)(self._answer_tokens)
 
@@ -43,18 +48,18 @@ class Chat:
 
     def render(self, parts: Sequence[Part]) -> str:
         """The prompt, with one placeholder for each picture."""
-        merged: list[Part] = []
-        for part in parts:
-            if isinstance(part, str) and merged and isinstance(merged[-1], str):
-                merged[-1] += part
-            else:
-                merged.append(part)
         content = [
             {"type": "text", "text": self.escape(part)} if isinstance(part, str) else {"type": "image"}
-            for part in merged
+            for part in merged(parts)
         ]
         turn = {"role": "user", "content": content if self._resolution else content[0]["text"]}
-        return str(self.processor.apply_chat_template([turn], add_generation_prompt=True, tokenize=False))
+        prompt = str(
+            self.processor.apply_chat_template(
+                [turn], add_generation_prompt=True, tokenize=False, **self._no_thinking
+            )
+        )
+        # A template without a switch leaves the reasoning open, and the next token would not be the answer.
+        return prompt + "\n</think>\n\n" if prompt.rstrip().endswith("<think>") else prompt
 
     def escape(self, text: str) -> str:
         """Break up anything that spells a control token, so that users' text stays text."""
@@ -77,9 +82,11 @@ class Chat:
     def _sized(self, picture: Picture) -> Image.Image:
         image = picture.pixels()
         assert self._resolution
-        if max(image.size) <= self._resolution:
-            return image
-        return image.resize(shrunk(image.size, self._resolution, 4), Image.Resampling.LANCZOS, reducing_gap=3)
+        size = image.size if max(image.size) <= self._resolution else shrunk(image.size, self._resolution, 4)
+        if hasattr(self.processor.image_processor, "merge_size"):
+            # Qwen's processor refuses a thinner strip, though it would widen it to whole patches anyway.
+            size = shrunk(size, self._resolution, math.ceil(max(size) / _LONGEST_SHAPE))
+        return image if size == image.size else image.resize(size, Image.Resampling.LANCZOS, reducing_gap=3)
 
 
 def pictures_in(parts: Sequence[Part]) -> list[Picture]:

@@ -1,23 +1,25 @@
 """A loaded transformers model that answers questions and writes replies."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import llguidance.hf
 import torch
 import transformers
 
-from editharness.errors import Failure
+from editharness.errors import EditHarnessError, Failure, Outage
 from editharness.models.local.chat import Chat, pictures_in
 from editharness.models.local.decoding import Steering
-from editharness.models.local.hub import load_pretrained
-from editharness.models.local.kernels import for_inference
+from editharness.models.local.hardware import is_out_of_memory
 from editharness.models.local.prefixes import FAMILIES, SharedPrefixes
 from editharness.models.local.vision import Vision, encoder_outputs
-from editharness.models.protocol import Outcome, Profile, Question, Reply, Request
+from editharness.models.probes import QUESTION
+from editharness.models.protocol import YES_NO, Outcome, Question, Reply, Request
 from editharness.models.usage import Usage
 
+T = TypeVar("T")
+U = TypeVar("U")
 _SAMPLES_AT_ONCE = 8
 _QUESTIONS_AT_ONCE = 256
 
@@ -34,20 +36,19 @@ class Engine:
         self._vision = Vision(model, chat) if fast else None
         self._prefixes = self._vision and SharedPrefixes(model, chat, self._vision)
 
-    @classmethod
-    def load(cls, name: str, profile: Profile, usage: Usage) -> "Engine":
-        kind = transformers.AutoModelForImageTextToText if profile.sees else transformers.AutoModelForCausalLM
-        model = for_inference(load_pretrained(kind, name, dtype=profile.number_type))
-        return cls(model, Chat.load(name, profile.resolution), usage)
+    @cached_property
+    def answer_mass(self) -> float:
+        """How much of the first token's probability goes to Yes and No, when they are asked for."""
+        [mass] = self._within_memory(lambda texts: [self._answer_mass(texts[0])], [QUESTION])
+        if isinstance(mass, EditHarnessError):
+            raise mass
+        return mass
 
     @torch.inference_mode()
     def ask(self, questions: Sequence[Question]) -> list[Outcome[list[float]]]:
         outcomes: list[Outcome[list[float]]] = []
         for start in range(0, len(questions), _QUESTIONS_AT_ONCE):
-            batch = questions[start : start + _QUESTIONS_AT_ONCE]
-            outcomes += (
-                self._ask_shared(batch, self._prefixes) if self._prefixes else map(self._ask_plain, batch)
-            )
+            outcomes += self._within_memory(self._ask, questions[start : start + _QUESTIONS_AT_ONCE])
         return outcomes
 
     @torch.inference_mode()
@@ -55,9 +56,37 @@ class Engine:
         # Padding changes the rounding, and so sometimes the words. Only samples may vary with their batch.
         samples = all(request.seed is not None and not pictures_in(request.parts) for request in requests)
         size = _SAMPLES_AT_ONCE if samples else 1
-        return [
-            text for i in range(0, len(requests), size) for text in self._generate(requests[i : i + size])
-        ]
+        batches = (requests[start : start + size] for start in range(0, len(requests), size))
+        return [text for batch in batches for text in self._within_memory(self._generate, batch)]
+
+    def _within_memory(
+        self, work: Callable[[Sequence[T]], list[Outcome[U]]], items: Sequence[T]
+    ) -> list[Outcome[U]]:
+        """When memory runs out, keep less, and go on in smaller passes."""
+        try:
+            return work(items)
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
+        # Out here the error is gone, and with it the tensors that its frames held.
+        freed = [part.shrink() for part in (self._vision, self._prefixes) if part]
+        if half := len(items) // 2:
+            return self._within_memory(work, items[:half]) + self._within_memory(work, items[half:])
+        if any(freed):
+            return self._within_memory(work, items)
+        advice = "free some, or choose a lower resolution, a smaller model or another --device"
+        return [Outage(f"{self.model.device} has too little memory for one prompt: {advice}")]
+
+    @torch.inference_mode()
+    def _answer_mass(self, text: str) -> float:
+        inputs = self._placed(self.chat.inputs(self.chat.render([text])))
+        chances = self.model(**inputs, use_cache=False).logits[0, -1].float().softmax(dim=0)
+        return float(sum(chances[self.chat.answer_tokens(answer)].sum() for answer in YES_NO))
+
+    def _ask(self, questions: Sequence[Question]) -> list[Outcome[list[float]]]:
+        if self._prefixes:
+            return self._ask_shared(questions, self._prefixes)
+        return [self._ask_plain(question) for question in questions]
 
     def _ask_shared(
         self, questions: Sequence[Question], prefixes: SharedPrefixes
@@ -155,5 +184,5 @@ def _probabilities(logits: list[torch.Tensor]) -> Outcome[list[float]]:
     """From the logits of each answer's spellings."""
     totals = torch.stack([spelled.logsumexp(dim=0) for spelled in logits]).cpu().double()
     if not totals.isfinite().all():
-        return Failure("the model gave no finite probability for an answer")
+        return Failure("the model gave no finite probability for an answer; float16 can overflow")
     return totals.softmax(dim=0).tolist()

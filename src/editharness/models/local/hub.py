@@ -58,6 +58,7 @@ def load_pretrained(kind: Any, name: str, **options: Any) -> Any:
 
     with _LOADING:
         folder = folder_of(name, weights=True)
+        verbosity = logging.get_verbosity()
         logging.set_verbosity_error()
         usual = logging.set_tqdm_hook(
             lambda bar, given, settings: bar(*given, **settings | {"disable": True})
@@ -72,6 +73,7 @@ def load_pretrained(kind: Any, name: str, **options: Any) -> Any:
             raise BadInput(f"cannot load the model {name}: {_first_line(error)}") from error
         finally:
             logging.set_tqdm_hook(usual)
+            logging.set_verbosity(verbosity)
 
 
 def _first_line(error: Exception) -> str:

@@ -16,10 +16,16 @@ from editharness.models.protocol import Question
 # These attend in full in every layer. Sliding or linear attention cannot share a prefix this way.
 FAMILIES = ("idefics3", "smolvlm", "qwen2_5_vl", "qwen3_vl", "qwen3_vl_moe")
 _BYTES_KEPT = 2 * 2**30
+_LEAST_BYTES_KEPT = 2**28
+_LEAST_TOKENS_A_PASS = 256
 _END_OF_CONTEXT = "\N{INVISIBLE SEPARATOR}end of context\N{INVISIBLE SEPARATOR}"
 
 # Text tokens, then the digest of the image that follows them, if one does.
 _Piece = tuple[tuple[int, ...], str | None]
+
+
+def _size_of(segment: Segment) -> int:
+    return sum(layer.nbytes for layer in segment.states)
 
 
 class SharedPrefixes:
@@ -29,10 +35,15 @@ class SharedPrefixes:
         self._vision = vision
         self._text = model.config.get_text_config()
         self._tokens_a_pass = 2048 if model.device.type == "cpu" else 8192
-        self._kept: LRUCache[tuple[_Piece, ...], Segment] = LRUCache(
-            _BYTES_KEPT, getsizeof=lambda segment: sum(layer.nbytes for layer in segment.states)
-        )
+        self._kept: LRUCache[tuple[_Piece, ...], Segment] = LRUCache(_BYTES_KEPT, _size_of)
         self.tokens_run = 0
+
+    def shrink(self) -> bool:
+        """Free what is kept, and from now on keep and run half as much. False when it can do neither."""
+        gave = bool(self._kept) or self._tokens_a_pass > _LEAST_TOKENS_A_PASS
+        self._tokens_a_pass = max(self._tokens_a_pass // 2, _LEAST_TOKENS_A_PASS)
+        self._kept = LRUCache(max(self._kept.maxsize // 2, _LEAST_BYTES_KEPT), _size_of)
+        return gave
 
     def last_states(self, questions: Sequence[Question]) -> list[torch.Tensor | Failure]:
         """The hidden state from which the model answers each question."""
@@ -46,7 +57,7 @@ class SharedPrefixes:
             states |= self._run(segments)
         # Children first, so that a parent outlives the children that hold on to it.
         for key, segment in reversed(tree.items()):
-            if segment.states and self._kept.getsizeof(segment) <= _BYTES_KEPT:
+            if segment.states and _size_of(segment) <= self._kept.maxsize:
                 self._kept[key] = segment
         return [states.get(leaf, Failure(f"the prompt is longer than {limit} tokens")) for leaf in leaves]
 

@@ -53,6 +53,9 @@ class _Level:
     mask: torch.Tensor
     real: torch.Tensor
 
+    def to(self, device: torch.device) -> "_Level":
+        return _Level(*(tensor.to(device) for tensor in vars(self).values()))
+
 
 class Pass:
     """One forward pass over `segments`, parents first, whose other ancestors have been run before."""
@@ -79,6 +82,9 @@ class Pass:
             kept.append(states.narrow(1, self._starts[segment], len(segment.tokens)).clone())
         states = torch.cat([states, *(segment.states[layer] for segment in self._earlier)], dim=1)
         result = torch.empty_like(query, memory_format=torch.contiguous_format)
+        # The layers of a large model may lie on several devices.
+        if self._levels[0].mask.device != query.device:
+            self._levels = [level.to(query.device) for level in self._levels]
         for level in self._levels:
             count = len(level.queries)
             keys, values = states.index_select(1, level.keys).unflatten(1, (count, -1)).transpose(2, 3)

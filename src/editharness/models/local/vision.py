@@ -15,6 +15,7 @@ from editharness.models.local.chat import Chat
 from editharness.models.local.windows import WINDOWED
 
 _BYTES_KEPT = 512 * 2**20
+_LEAST_KEPT = 2
 _PIXEL_INPUTS = ("pixel_values", "pixel_attention_mask", "image_grid_thw")
 
 
@@ -56,6 +57,14 @@ class Vision:
                 for picture, image in zip(together, self._run(inputs), strict=True):
                     found[picture.digest] = self._kept[picture.digest] = image
         return found
+
+    def shrink(self) -> bool:
+        """Encode half as many at once from now on. False when they already go one by one."""
+        before, self._batch = self._batch, max(self._batch // 2, 1)
+        # All but the latest, which a prompt that is tried again would only encode again.
+        while len(self._kept) > _LEAST_KEPT:
+            self._kept.popitem()
+        return self._batch < before
 
     def _prepare(self, picture: Picture) -> dict[str, Any]:
         return self._chat.inputs(self._chat.processor.image_token, [picture])

@@ -2,22 +2,27 @@
 
 import math
 from collections.abc import Callable, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
-from editharness.errors import BadInput, Failure, Outage
-from editharness.models.probes import QUESTION, SHORT_REPLY, Password, holds_password, snow
-from editharness.models.protocol import YES_NO, spellings
-from editharness.models.remote.adapter import Call, Completion
+from editharness.errors import BadInput
+from editharness.models.probes import LEAST_ANSWER_MASS, QUESTION, SHORT_REPLY, Password, holds_password, snow
+from editharness.models.protocol import YES_NO, Thinking, spellings
+from editharness.models.remote.adapter import Caching, Call, Completion, Switch
 from editharness.models.remote.faults import Rejected
 from editharness.models.remote.images import upload
+
+Send: TypeAlias = Callable[[Call], Completion]
 
 # Reasoning counts against a reply's token limit, which was set for the answer alone.
 THINKING_TOKENS = 8192
 
 _LONG_REPLY = THINKING_TOKENS + 4096
 _LEAST_IMAGE_TOKENS = 16
-_LEAST_ANSWER_MASS = 0.05
+# vLLM, SGLang and llama-server pass the first to the chat template. Ollama knows only the second.
+_WAYS_TO_STOP_THINKING: tuple[Switch, ...] = ("off in the template", "off")
+_WAYS_TO_CACHE: tuple[Caching, ...] = ("breakpoints", "cache key")
 
 
 @dataclass(frozen=True)
@@ -28,19 +33,17 @@ class Abilities:
     temperature: bool
     seed: bool
     thinks: bool
-    revision: str
-    """The server's own name for the model, which often carries a date or a file name."""
+    """Whether a written reply needs room for reasoning."""
+    for_questions: Switch | None
+    """What makes the first token the answer."""
+    for_replies: Switch | None
+    """What gives the thinking that the user chose."""
+    caching: Caching | None
 
 
-def discover(send: Callable[[Call], Completion], options: Set[str], *, hosted: bool) -> Abilities:
+def discover(send: Send, options: Set[str], *, hosted: bool, thinking: Thinking | None) -> Abilities:
     """Send one plain call, then the same call with each feature in turn."""
-    call = Call((QUESTION,), SHORT_REPLY)
-    try:
-        plain = send(call)
-    except Outage:
-        raise
-    except Failure as error:
-        raise BadInput(str(error)) from None
+    call, plain = plain_call(send, QUESTION, hosted=hosted)
 
     def accepted(**feature: Any) -> Completion | None:
         try:
@@ -48,24 +51,48 @@ def discover(send: Callable[[Call], Completion], options: Set[str], *, hosted: b
         except Rejected:
             return None
 
+    if thinking:
+        call = replace(call, thinking=_switch_for(thinking, send, call, hosted=hosted))
+    temperature = "temperature" in options and accepted(temperature=0) is not None
+
+    logprobs, for_questions = False, None
+    for switch in (None, *_WAYS_TO_STOP_THINKING) if "logprobs" in options and not hosted else ():
+        first = accepted(logprobs=True, max_tokens=1, temperature=1 if temperature else None, thinking=switch)
+        # A model that opens with its reasoning has log-probabilities, but not of the answer.
+        if first and sum(masses(first, YES_NO)) >= LEAST_ANSWER_MASS:
+            logprobs, for_questions = True, switch
+        if logprobs or not (switch or plain.thought or (first and first.logprobs)):
+            break
+
     # A hosted model may decide afresh for each request whether to reason.
-    thinks = (hosted or plain.thought) and accepted(max_tokens=_LONG_REPLY) is not None
-    call = replace(call, max_tokens=_LONG_REPLY if thinks else SHORT_REPLY)
+    may_think = thinking != "off" and bool(hosted or thinking or plain.thought or for_questions)
+    if may_think and not hosted and accepted(max_tokens=_LONG_REPLY):
+        call = replace(call, max_tokens=_LONG_REPLY)
     shown = accepted(parts=(upload(snow(), 224), QUESTION))
     bound = accepted(schema=Password)
-    first = accepted(logprobs=True, max_tokens=1) if "logprobs" in options and not hosted else None
+    ways = [way for way in _WAYS_TO_CACHE if hosted and way in options]
     return Abilities(
         # Some servers drop an image without a word, and only the count of tokens shows it.
         sees=shown is not None
         and (not plain.input_tokens or shown.input_tokens >= plain.input_tokens + _LEAST_IMAGE_TOKENS),
-        # A model that opens with its reasoning has log-probabilities, but not of the answer.
-        logprobs=first is not None and sum(masses(first, YES_NO)) >= _LEAST_ANSWER_MASS,
+        logprobs=logprobs,
         schemas=bound is not None and holds_password(bound.text),
-        temperature="temperature" in options and accepted(temperature=0) is not None,
+        temperature=temperature,
         seed="seed" in options and accepted(seed=1) is not None,
-        thinks=thinks,
-        revision=plain.model,
+        thinks=thinking != "off" and call.max_tokens == _LONG_REPLY,
+        for_questions=for_questions,
+        for_replies=call.thinking,
+        caching=next((way for way in ways if accepted(caching=way, shared=1, session="probe")), None),
     )
+
+
+def plain_call(send: Send, text: str, *, hosted: bool) -> tuple[Call, Completion]:
+    """The plainest call that is answered. GPT-5 may refuse a small token limit, and others a large one."""
+    short, long = Call((text,), SHORT_REPLY), Call((text,), _LONG_REPLY)
+    first, second = (long, short) if hosted else (short, long)
+    with suppress(Rejected):
+        return first, send(first)
+    return second, send(second)
 
 
 def masses(completion: Completion, answers: Sequence[str]) -> list[float]:
@@ -74,3 +101,14 @@ def masses(completion: Completion, answers: Sequence[str]) -> list[float]:
         sum(math.exp(min(logprob, 0)) for token, logprob in completion.logprobs if token in tokens)
         for tokens in map(spellings, answers)
     ]
+
+
+def _switch_for(thinking: Thinking, send: Send, call: Call, *, hosted: bool) -> Switch:
+    cause = "the model goes on thinking"
+    for switch in _WAYS_TO_STOP_THINKING if thinking == "off" and not hosted else (thinking,):
+        try:
+            if not send(replace(call, thinking=switch)).thought or thinking != "off":
+                return switch
+        except Rejected as error:
+            cause = str(error)
+    raise BadInput(f"cannot set thinking to {thinking}: {cause}")

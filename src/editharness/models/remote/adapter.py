@@ -2,13 +2,17 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal, TypeAlias
 
 import httpx2
 from pydantic import BaseModel, NonNegativeInt
 
-from editharness.models.protocol import Reply
+from editharness.models.protocol import Reply, Thinking
 from editharness.models.remote.addresses import Address, Home
+
+Switch: TypeAlias = Thinking | Literal["off in the template"]
+# How a provider is asked to keep the start of a prompt.
+Caching: TypeAlias = Literal["breakpoints", "cache key"]
 
 REFUSED = "the model refused"
 FILTERED = "the provider's content filter blocked the reply"
@@ -28,6 +32,15 @@ class Call:
     logprobs: bool = False
     session: str | None = None
     """Names the source image, for a router that keeps a session on one worker."""
+    thinking: Switch | None = None
+    caching: Caching | None = None
+    shared: int = 0
+    """How many of the first parts other calls are about to repeat."""
+
+    @property
+    def breakpoint(self) -> int | None:
+        """The last part to be cached. Writing to a cache costs extra, so a lone call has none."""
+        return self.shared - 1 if self.shared and self.caching == "breakpoints" else None
 
 
 class Completion(BaseModel):
@@ -41,9 +54,12 @@ class Completion(BaseModel):
     thought: bool = False
     """Whether the model reasoned before it answered."""
     model: str = ""
+    from_ollama: bool = False
     input_tokens: NonNegativeInt = 0
     cached_tokens: NonNegativeInt = 0
     """The part of the input that the provider bills at its cache rate."""
+    written_tokens: NonNegativeInt = 0
+    """The part that it bills for writing to its cache."""
     output_tokens: NonNegativeInt = 0
 
 
@@ -52,7 +68,7 @@ class Adapter(ABC):
 
     home: ClassVar[Home]
     options: ClassVar[frozenset[str]]
-    """Which of `temperature`, `seed` and `logprobs` the API has. A model may still reject them."""
+    """Which of `temperature`, `seed`, `logprobs` and the ways of caching the API has. A model may differ."""
     always_hosted: ClassVar[bool] = True
     """False for a format that is also spoken by servers that users run themselves."""
 
@@ -63,3 +79,7 @@ class Adapter(ABC):
     @abstractmethod
     def send(self, call: Call) -> Completion:
         """Raises `HttpError` for an error status, and the HTTP client's own error for no response."""
+
+    def describe(self, reply: Completion) -> str:
+        """What the server that gave `reply` lists about its weights, if it lists anything."""
+        return ""

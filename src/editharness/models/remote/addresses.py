@@ -15,6 +15,8 @@ class Home:
     default_url: str
     url_variable: str
     key_variables: tuple[str, ...]
+    takes_api_version: bool = False
+    """Whether a URL may end as Azure's do, in `?api-version=DATE`."""
 
     @property
     def url(self) -> str:
@@ -30,7 +32,7 @@ class Address:
 
     def __post_init__(self) -> None:
         # The URL is never repeated here, since what is wrong with it may be a secret.
-        if re.search(r"[@?#\s]", self.url):
+        if re.search(r"[@?#\s]", self.base if self.home.takes_api_version else self.url):
             raise BadInput("a model's URL takes no password, query or space; give a key in a variable")
         try:
             scheme, host, _ = _origin(self.url)
@@ -40,8 +42,18 @@ class Address:
             raise BadInput("a model's URL must look like http://localhost:8000/v1")
 
     @property
+    def base(self) -> str:
+        """The URL without its API version."""
+        return re.sub(r"\?api-version=[\w.-]{1,24}$", "", self.url)
+
+    @property
+    def is_providers_own(self) -> bool:
+        return _origin(self.url) == _origin(self.home.default_url)
+
+    @property
     def at_home(self) -> bool:
-        return _origin(self.url) in (_origin(self.home.url), _origin(self.home.default_url))
+        """Only here may the key, the headers and the ids from the provider's variables go."""
+        return self.is_providers_own or _origin(self.url) == _origin(self.home.url)
 
     @property
     def key_variable(self) -> str:
@@ -58,7 +70,7 @@ class Address:
 
     def credential(self) -> str:
         """The key, or a word in its place: given nothing, an SDK would send the provider's key."""
-        if not self.key and _origin(self.url) == _origin(self.home.default_url):
+        if not self.key and self.is_providers_own:
             raise BadInput(f"{self.url} needs a key: set {self.key_variable}")
         return self.key or "none"
 

@@ -41,8 +41,11 @@ class Meter:
         if self._budget and self._limited:
             self._budget.check()
 
+    def price(self, completion: Completion) -> float:
+        return self._price(completion) if self._priced else 0.0
+
     def record(self, completion: Completion, seconds: float) -> None:
-        dollars = self._price(completion) if self._priced else 0.0
+        dollars = self.price(completion)
         self.usage.add(Usage(1, completion.input_tokens, completion.output_tokens, seconds, dollars))
         if self._budget and self._limited:
             self._budget.charge(dollars)
@@ -74,6 +77,7 @@ class Meter:
         tokens = genai_prices.Usage(
             input_tokens=completion.input_tokens,
             cache_read_tokens=min(completion.cached_tokens, completion.input_tokens),
+            cache_write_tokens=completion.written_tokens,
             output_tokens=completion.output_tokens,
         )
         return float(genai_prices.calc_price(tokens, self._model, provider_id=self._provider).total_price)

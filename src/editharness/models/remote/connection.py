@@ -1,6 +1,8 @@
 """One try at one address, with whatever goes wrong put in this product's terms."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import TypeVar
 
 import httpx2
 
@@ -10,6 +12,8 @@ from editharness.models.remote.addresses import Address
 from editharness.models.remote.faults import HttpError, Silent, Transient, Unreachable, diagnose
 from editharness.models.remote.limits import Limits
 
+T = TypeVar("T")
+U = TypeVar("U")
 _SECONDS_TO_CONNECT = 10
 
 
@@ -26,9 +30,14 @@ class Connection:
         self._hosted = hosted
 
     def send(self, call: Call) -> Completion:
-        adapter = self._adapter
+        return self._try(self._adapter.send, call)
+
+    def describe(self, reply: Completion) -> str:
+        return self._try(self._adapter.describe, reply)
+
+    def _try(self, work: Callable[[T], U], given: T) -> U:
         try:
-            return adapter.send(call)
+            return work(given)
         except HttpError as error:
             fault = diagnose(error, self._name, self._address)
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:

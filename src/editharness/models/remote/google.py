@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 
 import httpx2
 from google import genai
@@ -9,13 +10,15 @@ from google.auth import exceptions as auth
 from google.genai import errors, types
 
 from editharness.errors import BadInput
-from editharness.models.remote.adapter import CUT_OFF, FILTERED, Adapter, Call, Completion
+from editharness.models.remote.adapter import CUT_OFF, FILTERED, Adapter, Call, Completion, Switch
 from editharness.models.remote.addresses import Address, Home
 from editharness.models.remote.faults import HttpError, Unreachable
 from editharness.models.remote.schemas import adapt
 
 _BOUNDS = frozenset({"minimum", "maximum", "minItems", "maxItems", "prefixItems"})
 _FILTERS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII")
+# From Gemini 3 on, Google advises the default temperature: a lower one makes replies loop.
+_TAKES_A_TEMPERATURE = re.compile(r"gemini-[12]\.|gemma")
 _KEYS = ("GOOGLE_API_KEY", "GEMINI_API_KEY")
 
 
@@ -35,7 +38,8 @@ class Gemini(Adapter):
     def send(self, call: Call) -> Completion:
         config = types.GenerateContentConfig(
             max_output_tokens=call.max_tokens,
-            temperature=call.temperature,
+            temperature=call.temperature if _TAKES_A_TEMPERATURE.search(self._model) else None,
+            thinking_config=_thinking(call.thinking) if call.thinking else None,
             seed=call.seed,
             response_mime_type="application/json" if call.schema else None,
             response_json_schema=adapt(call.schema, _BOUNDS) if call.schema else None,
@@ -75,6 +79,12 @@ def chosen() -> type[Gemini]:
     """The backend that the SDK's own variables select."""
     switch = os.environ.get("GOOGLE_GENAI_USE_ENTERPRISE", os.environ.get("GOOGLE_GENAI_USE_VERTEXAI", ""))
     return Vertex if switch.lower() in ("true", "1") else Gemini
+
+
+def _thinking(level: Switch) -> types.ThinkingConfig:
+    if level == "off":
+        return types.ThinkingConfig(thinking_budget=0)
+    return types.ThinkingConfig(thinking_level=types.ThinkingLevel(level.upper()))
 
 
 def _part(part: str | bytes) -> types.Part:

@@ -19,23 +19,28 @@ _TOP_LOGPROBS = 20
 
 
 class OpenAI(Adapter):
-    home = Home("https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",))
-    options = frozenset({"temperature", "seed", "logprobs"})
+    home = Home("https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",), takes_api_version=True)
+    options = frozenset({"temperature", "seed", "logprobs", "breakpoints", "cache key"})
     always_hosted = False
 
     def __init__(self, model: str, address: Address, http: httpx2.Client, *, hosted: bool) -> None:
         self._model = model
         self._hosted = hosted
         self._http = http
-        # The SDK settles the address and the headers, from its own variables too. Sending through it would
-        # double the CPU time of a request, and a judge with log-probabilities is sent one for each question.
-        sdk = openai.OpenAI(
-            base_url=address.url, api_key=address.credential(), admin_api_key="", http_client=http
-        )
-        self._url = sdk.base_url.join("chat/completions")
-        for name, value in (sdk.auth_headers | sdk.default_headers).items():
-            if isinstance(value, str):
-                http.headers[name] = value
+        # Azure's portal shows the whole URL of a deployment's chat completions.
+        self._base = address.base.rstrip("/").removesuffix("/chat/completions")
+        version = address.url.removeprefix(address.base)
+        self._url = httpx2.URL(f"{self._base}/chat/completions{version}")
+        key = address.credential()
+        http.headers.update({"Content-Type": "application/json", "Authorization": f"Bearer {key}"})
+        if address.at_home:
+            # The SDK settles the headers from its own variables. Sending through it would double the CPU time
+            # of a request, and a judge with log-probabilities is sent one for each question.
+            sdk = openai.OpenAI(base_url=self._base, api_key=key, admin_api_key="", http_client=http)
+            http.headers.update({name: v for name, v in sdk.default_headers.items() if isinstance(v, str)})
+        if version:
+            http.headers["api-key"] = key
+            del http.headers["Authorization"]
 
     def send(self, call: Call) -> Completion:
         session = {"X-Session-ID": call.session} if call.session and not self._hosted else {}
@@ -48,15 +53,34 @@ class OpenAI(Adapter):
             body = response.text
         raise HttpError(response.status_code, body, response.headers)
 
+    def describe(self, reply: Completion) -> str:
+        response = self._http.get(f"{self._base}/models")
+        try:
+            names = (reply.model, self._model, f"{self._model}:latest")
+            entry = next(entry for entry in response.json()["data"] if entry["id"] in names)
+        except (ValueError, LookupError, TypeError, StopIteration):
+            return ""
+        # vLLM gives a path, llama-server a size, and Ollama a date. The others' date is that of the request.
+        size = (entry.get("meta") or {}).get("size")
+        return repr((entry.get("root"), size, entry.get("created") if reply.from_ollama else None))
+
     def _body(self, call: Call) -> dict[str, Any]:
         body: dict[str, Any] = {
             "model": self._model,
-            "messages": [{"role": "user", "content": _content(call.parts)}],
+            "messages": [{"role": "user", "content": _content(call)}],
             # OpenAI's reasoning models reject the older name, and Ollama ignores the newer one.
             "max_completion_tokens" if self._hosted else "max_tokens": call.max_tokens,
             "temperature": call.temperature,
             "seed": call.seed,
+            "prompt_cache_key": call.session if call.caching else None,
+            "prompt_cache_options": {"mode": "explicit"} if call.caching == "breakpoints" else None,
         }
+        if call.thinking and call.thinking != "off in the template":
+            body["reasoning_effort"] = "none" if call.thinking == "off" else call.thinking
+        if call.thinking and call.thinking != "off" and not self._hosted:
+            # Model families differ in the name of the switch.
+            on = call.thinking != "off in the template"
+            body["chat_template_kwargs"] = {"enable_thinking": on, "thinking": on}
         if call.logprobs:
             body |= {"logprobs": True, "top_logprobs": _TOP_LOGPROBS}
         if call.schema:
@@ -66,16 +90,19 @@ class OpenAI(Adapter):
         return {name: value for name, value in body.items() if value is not None}
 
 
-def _content(parts: tuple[str | bytes, ...]) -> str | list[dict[str, Any]]:
+def _content(call: Call) -> str | list[dict[str, Any]]:
     # The chat template of a text-only model may not take a list.
-    if len(parts) == 1 and isinstance(parts[0], str):
-        return parts[0]
-    return [
+    if len(call.parts) == 1 and isinstance(call.parts[0], str) and call.breakpoint is None:
+        return call.parts[0]
+    content: list[dict[str, Any]] = [
         {"type": "text", "text": part}
         if isinstance(part, str)
         else {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{part.decode()}"}}
-        for part in parts
+        for part in call.parts
     ]
+    if call.breakpoint is not None:
+        content[call.breakpoint]["prompt_cache_breakpoint"] = {"mode": "explicit"}
+    return content
 
 
 def _read(reply: dict[str, Any]) -> Completion:
@@ -84,6 +111,7 @@ def _read(reply: dict[str, Any]) -> Completion:
     # A server without a reasoning parser leaves the reasoning in the text.
     reasoning, _, text = (message.get("content") or "").rpartition("</think>")
     tokens = (choice.get("logprobs") or {}).get("content") or [{}]
+    details = usage.get("prompt_tokens_details") or {}
     return Completion(
         text=text,
         problem=REFUSED if message.get("refusal") else _PROBLEMS.get(choice.get("finish_reason")),
@@ -96,7 +124,9 @@ def _read(reply: dict[str, Any]) -> Completion:
             [reasoning, message.get("reasoning"), message.get("reasoning_content"), "<think>" in text]
         ),
         model=reply.get("model") or "",
+        from_ollama=reply.get("system_fingerprint") == "fp_ollama",
         input_tokens=usage.get("prompt_tokens") or 0,
-        cached_tokens=(usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
+        cached_tokens=details.get("cached_tokens") or 0,
+        written_tokens=details.get("cache_write_tokens") or 0,
         output_tokens=usage.get("completion_tokens") or 0,
     )

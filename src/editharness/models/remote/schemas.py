@@ -1,6 +1,7 @@
-"""A reply's JSON schema, in the subset that a provider accepts."""
+"""A reply's JSON schema, in the subset that a provider accepts and as loosely as it follows it."""
 
 import json
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -43,3 +44,43 @@ def _adapt(schema: Schema, bounds: frozenset[str] | None) -> Schema:
         hints = json.dumps({keyword: node.pop(keyword) for keyword in sorted(unknown)})
         node["description"] = f"{node.get('description', '')} {hints}".strip()
     return node
+
+
+def restore_case(text: str, reply: type[Reply]) -> str:
+    """A reply with its enum values as the schema spells them. Claude may change their case."""
+    if not (choices := _choices(reply)):
+        return text
+
+    def restored(field: str, value: object) -> object:
+        if isinstance(value, list):
+            return [restored(field, item) for item in value]
+        if not isinstance(value, str) or value in choices.get(field, ()):
+            return value
+        return next((choice for choice in choices.get(field, ()) if choice.lower() == value.lower()), value)
+
+    try:
+        parsed = json.loads(text, object_hook=lambda given: {k: restored(k, v) for k, v in given.items()})
+    except (ValueError, RecursionError):
+        return text
+    return json.dumps(parsed, ensure_ascii=False)
+
+
+@lru_cache(maxsize=256)
+def _choices(reply: type[Reply]) -> dict[str, list[str]]:
+    """The words that each field may hold, by the field's name at any depth."""
+    schema = adapt(reply)
+    definitions = schema.get("$defs", {})
+
+    def words(node: Schema) -> Iterator[str]:
+        node = definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+        yield from (value for value in node.get("enum", ()) if isinstance(value, str))
+        for child in [*node.get("anyOf", ()), node.get("items")]:
+            if isinstance(child, dict):
+                yield from words(child)
+
+    choices: dict[str, list[str]] = {}
+    for owner in (schema, *definitions.values()):
+        for field, node in owner.get("properties", {}).items():
+            if found := list(words(node)):
+                choices.setdefault(field, []).extend(found)
+    return choices

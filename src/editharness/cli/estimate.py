@@ -1,0 +1,74 @@
+"""The line that says what a run on paid models is likely to cost."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from editharness.cli.console import err
+from editharness.cli.options import Models
+from editharness.errors import EditHarnessError
+
+if TYPE_CHECKING:
+    from editharness.data import Task
+    from editharness.library import Library
+    from editharness.models.estimate import Work
+
+# Typical sizes, in tokens.
+_PROMPT, _ANSWERS, _REASONING = 300, 100, 300
+_EVOLVED_LIBRARY = 1000
+_PLAN, _PROPOSALS = 8000, 3000
+_REQUESTS_IN_A_CHAIN = 3
+PLAN_IMAGES = 18
+
+
+def announce_scoring(models: Models, library: "Library", rows: Iterable[object]) -> None:
+    """Print nothing for a free judge. Only a paid one has `rows` read."""
+    from editharness.data import Task
+    from editharness.models.estimate import Work, is_paid
+
+    if not is_paid(models.judge_model):
+        return
+    work, first = Work(), None
+    text = sum(len(entry.model_dump_json()) for entry in library.entries) // 4
+    for row in rows:
+        if isinstance(row, Task):
+            first = first or row
+            _add_scoring(work, row, library.mode, text)
+    if first:
+        _announce(models, work, Work(), first)
+
+
+def announce_evolution(models: Models, tasks: "list[Task]", mode: str | None, rounds: int) -> None:
+    """Each round is counted as one pass over the tasks."""
+    from editharness.models.estimate import Work
+
+    judging, proposing = Work(), Work()
+    for task in tasks * (rounds + 1):
+        _add_scoring(judging, task, mode or "direct", _EVOLVED_LIBRARY if rounds else 0)
+    proposing.add(rounds, images=PLAN_IMAGES, text_tokens=_PLAN, reply_tokens=_PROPOSALS)
+    if tasks:
+        _announce(models, judging, proposing, tasks[0])
+
+
+def _add_scoring(work: "Work", task: "Task", mode: str, library_tokens: int) -> None:
+    sources, count, text = len(task.sources), len(task.candidates), _PROMPT + library_tokens
+    work.add(count, images=sources + 1, text_tokens=text, reply_tokens=_ANSWERS)
+    by_mode = {"reasoned": (count, 1), "joint": (1, count), "pairwise": (count * (count - 1), 2)}
+    chains, shown = by_mode.get(mode, (0, 0))
+    requests = chains * (_REQUESTS_IN_A_CHAIN if library_tokens else 1)
+    work.add(requests, images=sources + shown, text_tokens=text, reply_tokens=_REASONING)
+
+
+def _announce(models: Models, judging: "Work", proposing: "Work", typical: "Task") -> None:
+    from editharness.models.estimate import dollars_for, is_paid
+
+    roles = [(models.judge_model, judging), (models.orchestrator_model, proposing)]
+    # What is wrong with a model or an image is the run's to report.
+    with suppress(EditHarnessError):
+        paid = [(model, work) for model, work in roles if work.images and is_paid(model)]
+        if dollars := sum(dollars_for(model, work, typical.sources[0], models.store) for model, work in paid):
+            err.print(
+                f"This will cost roughly ${max(dollars, 0.01):,.2f} at list prices: less for what is cached, "
+                "and more if a model thinks. --max-cost sets a limit.",
+                soft_wrap=True,
+            )
