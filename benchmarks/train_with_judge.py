@@ -30,6 +30,7 @@ from editharness.training.trainer import train
 from tests.serving.running import command
 
 STRENGTHS = (0.25, 0.5, 0.75, 1.0)
+PARTS = ("image", "box", "ground")
 SHOWN = 12
 
 
@@ -64,12 +65,11 @@ def short_run(editor, data, out, **settings):
     return config.model_copy(update={"sampling": sampling, "grpo": grpo})
 
 
-def change(unseen, before, after):
-    """In the error over the whole image, with its 95% interval over scenes."""
-    pairs = zip(unseen, before, after, strict=True)
-    steps = np.array([scene.errors(new)[0] - scene.errors(old)[0] for scene, old, new in pairs])
-    margin = 1.96 * steps.std(ddof=1) / len(steps) ** 0.5
-    return [steps.mean() - margin, steps.mean() + margin]
+def margins(unseen, before, after):
+    """Half the width of the 95% interval, over scenes, of the change in each error."""
+    edits = zip(unseen, before, after, strict=True)
+    changes = [np.subtract(scene.errors(new), scene.errors(old)) for scene, old, new in edits]
+    return dict(zip(PARTS, 1.96 * np.std(changes, axis=0, ddof=1) / len(changes) ** 0.5, strict=True))
 
 
 def experiment(options, url):
@@ -91,10 +91,8 @@ def experiment(options, url):
 
     unseen = scenes(options.unseen, UNSEEN_SEED)
     edits = {name: stock_edits(editor, adapter, unseen) for name, adapter in adapters.items()}
-    figures["errors"] = {
-        name: mean_errors(unseen, made) | {"change": change(unseen, edits["before"], made)}
-        for name, made in edits.items()
-    }
+    figures["errors"] = {name: mean_errors(unseen, made) for name, made in edits.items()}
+    figures["margins"] = {name: margins(unseen, edits["before"], made) for name, made in edits.items()}
     (options.out / "results.json").write_text(json.dumps(figures, indent=2))
     shown = unseen[:SHOWN]
     rows = {"source": [picture(scene.cells) for scene in shown], **edits}
@@ -123,11 +121,10 @@ def main():
     with command("--no-cache", *serve_options) as (_, url):
         figures = experiment(options, url)
 
-    print("rewards    image    box  ground  change in the image's error (95% interval)")
+    print("Distance from the perfect edit, ± the 95% margin of its change:")
     for name, errors in figures["errors"].items():
-        low, high = errors["change"]
-        parts = "  ".join(f"{errors[part]:6.1f}" for part in ("image", "box", "ground"))
-        print(f"{name:<9} {parts}  {low:+.1f} to {high:+.1f}")
+        parts = (f"{part} {errors[part]:4.1f} ± {figures['margins'][name][part]:3.1f}" for part in PARTS)
+        print(f"{name:<9}", *parts, sep="   ")
 
 
 if __name__ == "__main__":
