@@ -1,5 +1,6 @@
 """Reads that name their file, writes that leave the old content or the new, and one writer at a time."""
 
+import hashlib
 import os
 import shutil
 import tempfile
@@ -23,6 +24,11 @@ def reading(path: Path) -> Iterator[None]:
         raise BadInput(f"cannot read {error.filename}: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{path}: {' '.join(str(error).split())}") from error
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_file(path: Path, content: str | bytes) -> None:

@@ -4,8 +4,12 @@ from itertools import combinations
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from editharness.data import Picture
+from editharness.data import Demo, Picture, read_demos
+from editharness.evaluation.benchmarks import best_threshold
+from editharness.judging import Judgement
 from tests.cli.scoring import run, write_lines, write_tasks
 from tests.fakes import marked, photo
 from tests.loopback import Loopback
@@ -75,7 +79,8 @@ def test_the_papers_table(copies):
         _, output, _ = run("eval", f"paper:{copies}", server=server)
     assert values(row) == {"K=2": 1, "K=3": 1, "K=4": 0.5, "GenAI-Bench": 0.75, "mean": 3.25 / 4}
     assert row["mean"]["estimate"]["low"] < 3.25 / 4
-    assert "This run 100.0 100.0 50.0 75.0 81.2" in " ".join(output.split())
+    assert "This run, its own ties 100.0 100.0 50.0 75.0 81.2" in " ".join(output.split())
+    assert "This run, EditReward's protocol 100.0 100.0 50.0 75.0 81.2" in " ".join(output.split())
     assert "47.4" in output and "We assume three-way" in output
 
 
@@ -89,6 +94,39 @@ def test_genai_bench_under_each_tie_rule(copies):
     assert figures("scores", [[0, 0]] * 4) == {"three-way": 0.5, "decided": 0}
 
 
+def test_the_published_protocol_tunes_its_tie_threshold_on_the_votes_themselves(copies):
+    # People said left, right, tie and both bad. The judge's own ranking never ties.
+    rows = [{"id": n, "scores": [3 + gap, 3]} for n, gap in enumerate([1, -0.5, 0.25, -0.125], 1)]
+    arguments = f"genai-bench:{copies}/GenAI-Bench", "--predictions", write_lines(copies / "p.jsonl", rows)
+    found = results(*arguments)
+    assert (values(found["benchmark"])["three-way"], values(found["published_protocol"])) == (
+        0.5,
+        {"three-way": 1},
+    )
+    assert (
+        "up to 0.25 is a tie, the threshold that does best on these same pairs" in run("eval", *arguments)[1]
+    )
+
+
+def test_the_published_protocol_ranks_groups_by_raw_score_and_not_by_a_margin(copies):
+    data = f"editreward-bench:{copies}/EditReward-Bench"
+    # People prefer each row's first candidate, but for one pair in a group of four.
+    rows = [{"id": demo.id, "scores": [3.01, 3], "ranking": [[0, 1]]} for demo in read_demos(data)]
+    found = results(data, "--predictions", write_lines(copies / "p.jsonl", rows))
+    assert values(found["benchmark"]) == {"K=2": 0, "K=3": 0, "K=4": 0}
+    assert values(found["published_protocol"]) == {"K=2": 1, "K=3": 1, "K=4": 0.5}
+
+
+@given(st.lists(st.tuples(st.integers(-1, 1), st.integers(-4, 4)), max_size=12))
+def test_no_threshold_beats_the_best(pairs):
+    def right(limit):
+        return sum(wanted == (0 if abs(gap) <= limit else gap // abs(gap)) for wanted, gap in pairs)
+
+    demos = [Demo.of("P", "s.png", ["a.png", "b.png"], scores=[wanted, 0]) for wanted, _ in pairs]
+    judgements = [Judgement(id="", scores=[gap, 0], ranking=[]) for _, gap in pairs]
+    assert right(best_threshold(demos, judgements)) == max(map(right, range(5)))
+
+
 def test_editscore_bench_is_a_strict_mean_over_task_types(tmp_path):
     kinds = [
         ("a", "add", "overall"),
@@ -97,13 +135,20 @@ def test_editscore_bench_is_a_strict_mean_over_task_types(tmp_path):
         ("d", "text", "overall"),
     ]
     rows = [
-        {"key": key, "instruction": "P", "input_image": image(0), "output_images": [image(1), image(2)]}
+        {
+            "key": [f"{key}1", f"{key}2"],
+            "instruction": "P",
+            "input_image": image(0),
+            "output_images": [image(1), image(2)],
+        }
         | {"task_type": kind, "dimension": dimension}
         for key, kind, dimension in [*kinds, ("a", "add", "consistency")]
     ]
     write_parquet(tmp_path / "copy.parquet", rows)
     scores = {"a": {"overall": [2, 1], "consistency": [1, 2]}, "b": [1, 1], "c": [1, 2], "d": [9, 0]}
-    path = write_lines(tmp_path / "p.jsonl", [{"id": key, "scores": s} for key, s in scores.items()])
+    path = write_lines(
+        tmp_path / "p.jsonl", [{"id": f"{key}1+{key}2", "scores": s} for key, s in scores.items()]
+    )
     found = results(f"editscore-bench:{tmp_path}/copy.parquet", "--predictions", path)
     assert values(found["benchmark"]) == {"overall": pytest.approx((1 / 3 + 1) / 2), "consistency": 0}
 

@@ -140,7 +140,8 @@ def test_filters_and_pairs(server, tmp_path):
     assert kept("--min-score", fair - 0.01)[0]["kept"] == [1, 2] and kept("--min-score", 5) == []
     assert len(kept("--pairs")) == 9
     assert [row["rejected_editor"] for row in kept("--pairs", "--best")[:2]] == ["poor", "fair"]
-    assert [p.name for p in read_demos("out.jsonl")[0].candidates] == ["0-good.png", "0-poor.png"]
+    taught = read_demos("out.jsonl", ["labels=judge"])
+    assert [p.name for p in taught[0].candidates] == ["0-good.png", "0-poor.png"]
 
 
 def test_the_best_of_long_rows_keeps_its_own_cells(server, tmp_path):

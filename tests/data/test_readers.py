@@ -274,9 +274,10 @@ def test_no_cell_causes_a_crash(column, cell):
     ],
 )
 def test_a_folder_for_each_editor(tmp_path, name, content):
-    for path in ("sources/cup.jpg", "flux/cup.png", "qwen/cup.webp", "slow/other.png", ".cache/cup.png"):
+    for path in ("sources/cup.jpg", "flux/cup.png", "qwen/cup.webp", "slow/pot.png", ".cache/cup.png"):
         (tmp_path / path).parent.mkdir()
         (tmp_path / path).touch()
+    (tmp_path / "sources/pot.jpg").touch()
     (tmp_path / name).write_text(content)
     (task,) = read_tasks(tmp_path)
     assert (task.id, task.instruction, task.editors) == ("cup", "Red: bright", ("flux", "qwen", "slow"))

@@ -5,6 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from editharness.data import Picture, read_demos, writers
+from editharness.data.formats import arrow_types
 from editharness.data.writers import write_records
 from tests.fakes import photo
 
@@ -36,7 +37,7 @@ def test_formulas_stay_text(tmp_path):
 
 
 def test_parquet_takes_late_columns_and_changing_types(tmp_path, monkeypatch):
-    monkeypatch.setattr(writers, "_ROWS_IN_A_BATCH", 1)
+    monkeypatch.setattr(arrow_types, "_ROWS_IN_A_BATCH", 1)
     day = datetime.date(2026, 1, 2)
     first = {"n": 1, "error": None, "mixed": 7, "found": [[]], "day": day, "empty": {}}
     second = {"n": 2.5, "error": "lost", "mixed": ["a"], "found": [[{"value": 1.0}]], "late": True}

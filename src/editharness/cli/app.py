@@ -12,7 +12,7 @@ from editharness.cli.console import complain
 from editharness.errors import BadInput, EditHarnessError
 from editharness.memory import allow_tuning
 
-_COMMANDS = "demo evolve score summary eval audit label report serve train imgedit doctor".split()  # noqa: SIM905
+_COMMANDS = "demo data evolve score summary eval audit label report serve train imgedit doctor".split()  # noqa: SIM905
 
 app = typer.Typer(
     help="Evolve a readable judge of image edits from about 100 human preferences.",

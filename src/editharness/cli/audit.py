@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from editharness.cli.console import out, progress, say, table
-from editharness.cli.data_options import ColumnOption, DataArgument
+from editharness.cli.data_options import ColumnOption, DataArgument, open_data
 from editharness.cli.options import JsonOption, LibraryOption, Models, with_models
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def command(
     from editharness.data import read_tasks
     from editharness.evaluation.audit import audit
 
-    tasks = read_tasks(data, column)
+    tasks = read_tasks(open_data(data, column))
     with progress() as listener:
         result = audit(
             models.harness(library), tasks, limit=limit, seed=seed, listener=listener, examples=examples

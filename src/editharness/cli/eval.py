@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, TypeAlias
 import typer
 
 from editharness.cli.console import complain, progress
-from editharness.cli.data_options import DATA_HELP, ColumnOption
+from editharness.cli.data_options import DATA_HELP, ColumnOption, open_data
 from editharness.cli.estimate import announce_scoring
 from editharness.cli.figures import print_paper, print_results
 from editharness.cli.options import JsonOption, LibraryOption, Models, with_models
@@ -52,7 +52,7 @@ def command(
     models: Models,
 ) -> None:
     """Measure agreement with people's labels, and rank the editors."""
-    from editharness.data import Demo, locate
+    from editharness.data import Demo
     from editharness.evaluation import compare
     from editharness.evaluation.results import gather_results, members_by
 
@@ -60,7 +60,7 @@ def command(
         if against or by or column:
             raise BadInput("--against, --by and --column go with one benchmark, not with the paper's table")
         return _paper(data.partition(":")[2], _judge(models, library, predictions), as_json)
-    found = locate(data, column)
+    found = open_data(data, column)
     tasks = _tasks(found)
     demos = [task for task in tasks if isinstance(task, Demo)]
     if (against or by) and not demos:
@@ -81,19 +81,23 @@ def command(
 
 
 def _paper(copies: str, judge: Judge, as_json: bool) -> None:
-    from editharness.data import locate
     from editharness.evaluation import paper
     from editharness.evaluation.results import gather_results
 
-    sets = dict(zip(paper.BENCHMARKS, map(_tasks, map(locate, paper.paper_data(copies))), strict=True))
+    found = (_tasks(open_data(name, None)) for name in paper.paper_data(copies))
+    sets = dict(zip(paper.BENCHMARKS, found, strict=True))
     judged = {name: judge(tasks, name) for name, tasks in sets.items()}
-    row = paper.paper_row(*(gather_results(sets[name], judged[name], name).benchmark for name in sets))
+    results = [gather_results(sets[name], judged[name], name) for name in sets]
+    rows = {
+        "ours": paper.paper_row(*(each.benchmark for each in results)),
+        "published_protocol": paper.paper_row(*(each.published_protocol for each in results)),
+    }
     if as_json:
         published = {k: dict(zip(paper.COLUMNS, v, strict=True)) for k, v in paper.PUBLISHED_ROWS.items()}
-        ours = {name: figure.model_dump() for name, figure in row.items()}
-        print(json.dumps({"ours": ours, "published_percent": published, "assumption": paper.ASSUMPTION}))
+        ours = {key: {name: figure.model_dump() for name, figure in row.items()} for key, row in rows.items()}
+        print(json.dumps({**ours, "published_percent": published, "assumption": paper.ASSUMPTION}))
     else:
-        print_paper(row)
+        print_paper(rows["ours"], rows["published_protocol"])
     _fail_if_unscored(judgement for name in sets for judgement in judged[name])
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from editharness.cli.console import complain, err, progress, say
-from editharness.cli.data_options import DATA_HELP, ColumnOption
+from editharness.cli.data_options import DATA_HELP, ColumnOption, open_data
 from editharness.cli.estimate import announce_evolution
 from editharness.cli.figures import print_comparison, print_evaluation
 from editharness.cli.library import print_library
@@ -53,9 +53,10 @@ def command(
         "reply_tokens": models.reply_tokens,
     }
     chosen = settings.preset(preset).model_copy(update={k: v for k, v in given.items() if v is not None})
-    run_and_print(
-        read_demos(demos, column), read_demos(test, column) if test else [], out, chosen, models, start
+    shown, held_out = (
+        read_demos(open_data(each, column)) if each is not None else [] for each in (demos, test)
     )
+    run_and_print(shown, held_out, out, chosen, models, start)
 
 
 def run_and_print(

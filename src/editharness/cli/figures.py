@@ -51,6 +51,10 @@ def print_results(results: "Results", first: str, second: str) -> None:
     if results.benchmark:
         _print_benchmark(results.benchmark)
         say()
+    if results.published_protocol:
+        say("By EditReward's protocol, to set beside its published figures:")
+        _print_benchmark(results.published_protocol)
+        say()
     if results.comparison:
         print_comparison(results.comparison, first, second)
     elif results.sources:
@@ -68,17 +72,21 @@ def print_results(results: "Results", first: str, second: str) -> None:
         _print_editors(results)
 
 
-def print_paper(row: Mapping[str, "Figure"]) -> None:
+def print_paper(own: Mapping[str, "Figure"], by_protocol: Mapping[str, "Figure"]) -> None:
     from editharness.evaluation import paper
 
     grid = table("Accuracy, %", *paper.COLUMNS)
     for judge, figures in paper.PUBLISHED_ROWS.items():
         grid.add_row(judge, *map(str, figures))
-    estimates = [row[column].estimate for column in paper.COLUMNS]
-    grid.add_row("This run", *(f"{100 * e.value:.1f}" if e else "none" for e in estimates), style="bold")
+    rows = {"This run, EditReward's protocol": by_protocol, "This run, its own ties": own}
+    for name, row in rows.items():
+        estimates = [row[column].estimate for column in paper.COLUMNS]
+        grid.add_row(name, *(f"{100 * e.value:.1f}" if e else "none" for e in estimates), style="bold")
     out.print(grid)
-    say("The other rows are as published.\n")
-    _print_benchmark(row)
+    say("The other rows are as published.")
+    for name, row in rows.items():
+        say(f"\n{name}:")
+        _print_benchmark(row)
     say(f"Intervals are 95%, by source. {paper.ASSUMPTION}")
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from editharness.cli.console import progress, say
-from editharness.cli.data_options import ColumnOption, DataArgument
+from editharness.cli.data_options import ColumnOption, DataArgument, open_data
 from editharness.cli.options import LibraryOption, Models, with_models
 
 if TYPE_CHECKING:
@@ -42,13 +42,13 @@ def command(
     models: Models,
 ) -> None:
     """Rank edits in your browser to make demos. With --library, those it is least sure of come first."""
-    from editharness.data import locate, read_tasks
+    from editharness.data import read_tasks
     from editharness.web.labelling.label_queue import LabelQueue
     from editharness.web.labelling.screens import make_screens
     from editharness.web.labelling.server import address, listen, server_for
     from editharness.web.labelling.storage import lock_output
 
-    found = locate(data, column)
+    found = open_data(data, column, labels=False)
     harness = models.harness(library) if library else None
     if harness:
         harness.check()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from editharness.cli.console import complain, err, progress, say
-from editharness.cli.data_options import DATA_HELP, ColumnOption
+from editharness.cli.data_options import DATA_HELP, ColumnOption, open_data
 from editharness.cli.estimate import announce_scoring
 from editharness.cli.options import JsonOption, LibraryOption, Models, with_models
 from editharness.errors import BadInput
@@ -63,10 +63,10 @@ def command(
     if workers and not ray:
         raise BadInput("--workers goes with --ray")
 
-    from editharness.data import locate, stream_tasks
+    from editharness.data import stream_tasks
     from editharness.evaluation.filtering import Keep, check_output, score_data
 
-    found = locate(data, column)
+    found = open_data(data, column, labels=False)
     check_output(found, out)
     harness = models.harness(library)
     harness.check()

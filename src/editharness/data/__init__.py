@@ -3,7 +3,7 @@
 from editharness.data.columns import ColumnsLike
 from editharness.data.images import ImageLike, Picture
 from editharness.data.locating import Data, DataLike, locate
-from editharness.data.readers import BadRow, read_demos, read_tasks, stream_tasks
+from editharness.data.readers import BadRow, describe, read_demos, read_tasks, stream_tasks
 from editharness.data.tasks import Demo, Edit, Task, check_images, source_groups
 from editharness.data.votes import Agreement, agreement
 
@@ -20,6 +20,7 @@ __all__ = [
     "Task",
     "agreement",
     "check_images",
+    "describe",
     "locate",
     "read_demos",
     "read_tasks",

@@ -6,23 +6,28 @@ import binascii
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from editharness.data.decoding import SUFFIXES
-from editharness.data.images import Picture
+from editharness.data.images import Embedded, Picture
+from editharness.data.paths import located
 from editharness.errors import BadInput
 
 _MAX_PACKED = 1_000_000
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _BETWEEN_PATHS = re.compile("(?:" + "|".join(f"(?<=\\{end})" for end in SUFFIXES) + r")\s*[|;,\n]\s*", re.I)
+_SUFFIX = "(?:" + "|".join(map(re.escape, SUFFIXES)) + ")"
+NAMES_AN_IMAGE = re.compile(rf"{_SUFFIX}\b", re.IGNORECASE)
+_ENDS_IN_AN_IMAGE = re.compile(rf"""{_SUFFIX}['"\]\s]*$""", re.IGNORECASE)
+_ANSWERS = ("selected", "rating", "number", "choices")
 _YES_OR_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
@@ -41,11 +46,60 @@ def shown(cell: Any) -> str:
 def text(cell: Any, what: str) -> str:
     if is_blank(cell):
         return ""
-    if isinstance(cell, list | dict | bytes):
+    if isinstance(cell, list):
+        raise BadInput(
+            f"the {what} must be text, not {shown(cell)}; take one item with --column ROLE=NAME[0]"
+        )
+    if isinstance(cell, dict | bytes):
         raise BadInput(f"the {what} must be text, not {shown(cell)}")
     # Spreadsheets and data frames turn 7 into 7.0.
     spelled = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
     return spelled.replace("\N{NO-BREAK SPACE}", " ").strip()
+
+
+def as_json(cell: Any) -> bytes:
+    return to_json(cell, inf_nan_mode="null", bytes_mode="base64", fallback=str)
+
+
+def as_text(cell: Any) -> str | None:
+    """For a file that holds only text."""
+    return cell if cell is None or isinstance(cell, str) else as_json(cell).decode().strip('"')
+
+
+def identifier(cell: Any) -> str:
+    """An id, which may have several parts."""
+    return "+".join(text(part, "id") for part in (cell if isinstance(cell, list) else [cell]))
+
+
+def contents(row: Mapping[str, Any]) -> frozenset[tuple[str, str]]:
+    return frozenset((name, found) for name, cell in row.items() if (found := kind(cell)))
+
+
+def kind(cell: Any) -> str | None:
+    """`image`; `selected` or `rating` for an answer from Label Studio; `other`; or None when it is blank."""
+    if isinstance(cell, str) and cell.startswith(("{", "[{")):
+        cell = unpacked(cell)
+    if isinstance(cell, list | tuple):
+        cell = cell[0] if cell else None
+    if isinstance(cell, Mapping):
+        image = "image" if "bytes" in cell and cell.keys() <= {"bytes", "path"} else "other"
+        return next((key for key in ("selected", "rating") if cell.keys() == {key}), image)
+    if is_blank(cell):
+        return None
+    if isinstance(cell, str | os.PathLike):
+        spelled = str(cell)
+        is_image = spelled.startswith("data:image/") or _ENDS_IN_AN_IMAGE.search(spelled[-20:])
+        return "image" if is_image and "://" not in spelled[:20] else "other"
+    is_pixels = hasattr(cell, "getbands") or getattr(cell, "ndim", 0) > 1
+    return "image" if is_pixels or isinstance(cell, bytes | Picture) else "other"
+
+
+def answer(cell: Any) -> Any:
+    """What Label Studio wraps as `[{"selected": "left"}]` or `{"rating": 4}`; otherwise the cell."""
+    value = unpacked(cell)
+    if isinstance(value, list) and value and all(isinstance(item, Mapping) for item in value):
+        return list(map(answer, value)) if value[1:] else answer(value[0])
+    return next((value[key] for key in _ANSWERS if isinstance(value, Mapping) and key in value), cell)
 
 
 def unpacked(cell: Any) -> Any:
@@ -105,8 +159,13 @@ def image_cells(cell: Any) -> list[Any]:
     return cell if isinstance(cell, list) else [cell]
 
 
-def picture(cell: Any, column: str, base: Path, within: Path | None) -> Picture:
-    """The image in a cell. A path is relative to `base` and, if `within` is given, must stay inside it."""
+def picture(cell: Any, column: str, base: Path, within: Path | None, row: Sequence[Any] = ()) -> Picture:
+    """The image in a cell. A path is relative to `base` and, if `within` is given, must stay inside it.
+
+    `row` has the cells of all the images in its row.
+    """
+    if isinstance(cell, Mapping) and isinstance(cell.get("bytes"), bytes) and cell["bytes"]:
+        return Embedded(cell["bytes"], f"the image in {column!r}", cell.get("path"))
     if isinstance(cell, Mapping) and cell.keys() & {"bytes", "path"}:
         cell = cell.get("bytes") or cell.get("path")
     if is_blank(cell):
@@ -122,7 +181,7 @@ def picture(cell: Any, column: str, base: Path, within: Path | None) -> Picture:
         return cell if isinstance(cell, Picture) else Picture(cell, _name(cell, column))
     if re.match(r"\s*\w+://", cell):
         raise BadInput(f"{shown(cell)} is an address; download the image and give its path")
-    path = _located(cell.strip(), base)
+    path = located(cell.strip(), base, row or [cell])
     if within and not Path(os.path.normpath(path.absolute())).is_relative_to(within):
         raise BadInput(f"a downloaded data set may not name a file outside itself: {shown(cell)}")
     return Picture(path)
@@ -130,13 +189,3 @@ def picture(cell: Any, column: str, base: Path, within: Path | None) -> Picture:
 
 def _name(cell: Any, column: str) -> str | None:
     return None if isinstance(cell, os.PathLike) else f"the image in {column!r}"
-
-
-def _located(spelled: str, base: Path) -> Path:
-    windows = PureWindowsPath(spelled) if spelled[1:2] == ":" or spelled.startswith("\\\\") else None
-    if windows and windows.is_absolute() and os.name != "nt":
-        # Written on another machine: the file is beside the table, under the end of the same path.
-        for start, part in enumerate(windows.parts[1:], 1):
-            if part != ".." and os.path.lexists(base / part):
-                return base.joinpath(*windows.parts[start:])
-    return base / spelled.replace("\\", "/")

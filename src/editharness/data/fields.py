@@ -24,7 +24,7 @@ def with_fields(row: Row, names: Iterable[str]) -> Row:
                 continue
             except BadInput as error:
                 return replace(row, fault=row.fault or str(error))
-    return replace(row, cells={**row.cells, **reached}, reached=list(reached)) if reached else row
+    return replace(row, cells={**row.cells, **reached}, reached=[*row.reached, *reached]) if reached else row
 
 
 def _field(name: str, columns: Mapping[str, Any]) -> Any:

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from editharness.data.columns import Columns, listed
-from editharness.data.formats.arrow import arrow_records, parquet_rows
+from editharness.data.formats.arrow import arrow_records, parquet_rows, parquet_schema
 from editharness.data.tables import Row, Table, record_rows
 from editharness.errors import BadInput
 
-_SPLIT = re.compile(r"(train|test|val|dev).*?(?=-\d{5}|\.parquet$)")
+_SPLIT = re.compile(r"(train|test|val|dev).*?(?=-\d{5}|(-\d+)?\.parquet$)")
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,30 @@ class Published:
     preferred_first: bool = False
 
 
+_VOTES = {"source": "source_image", "winner": "vote_type"}
 PUBLISHED = {
-    "editreward-data-100": Published("AgPerry/EditReward-Data-100"),
-    "editreward-bench": Published(
-        "TIGER-Lab/EditReward-Bench", "train", columns=Columns.of(["candidates=candidate_1,candidate_2"])
+    "editreward-data-100": Published(
+        "AgPerry/EditReward-Data-100", columns=Columns.of(_VOTES | {"candidates": "left_image,right_image"})
     ),
-    "genai-bench": Published("TIGER-Lab/GenAI-Bench", "test_v1", "image_edition"),
-    "editscore-bench": Published("EditScore/EditReward-Bench", "train", preferred_first=True),
+    "editreward-bench": Published(
+        "TIGER-Lab/EditReward-Bench",
+        "train",
+        columns=Columns.of(["source=source_image", "candidates=candidate_1,candidate_2", "ranking=ranking"]),
+    ),
+    "genai-bench": Published(
+        "TIGER-Lab/GenAI-Bench",
+        "test_v1",
+        "image_edition",
+        Columns.of(
+            _VOTES | {"instruction": "instruct_prompt", "candidates": "left_output_image,right_output_image"}
+        ),
+    ),
+    "editscore-bench": Published(
+        "EditScore/EditReward-Bench",
+        "train",
+        columns=Columns.of(["source=input_image", "candidates=output_images"]),
+        preferred_first=True,
+    ),
 }
 
 
@@ -56,12 +73,15 @@ def open_hub(name: str, config: str = "", split: str = "") -> Table:
         loaded = chosen[0]
     cache = Path(datasets.config.HF_CACHE_HOME).absolute()
     files = tuple(path for path in Path(name).rglob("*") if path.is_file()) if local else ()
-    return Table(name, lambda: dataset_rows(loaded, name), Path(name), files, within=None if local else cache)
+    return replace(open_dataset(loaded, name), base=Path(name), files=files, within=None if local else cache)
 
 
-def dataset_rows(dataset: Any, name: str) -> Iterator[Row]:
-    batches = dataset.with_format("arrow").iter(batch_size=64)
-    return record_rows(arrow_records(batches, dataset.features.arrow_schema), name)
+def open_dataset(dataset: Any, name: str) -> Table:
+    def rows() -> Iterator[Row]:
+        batches = dataset.with_format("arrow").iter(batch_size=64)
+        return record_rows(arrow_records(batches, dataset.features.arrow_schema), name)
+
+    return Table(name, rows, schema=lambda: dataset.features.arrow_schema)
 
 
 def open_copy(folder: Path, config: str = "", split: str = "") -> Table:
@@ -78,7 +98,11 @@ def open_copy(folder: Path, config: str = "", split: str = "") -> Table:
     if len({kinds[path] for path in files}) != 1:
         parts = listed(sorted({"/".join(kind) for kind in kinds.values()}))
         raise BadInput(f"choose one part by writing {folder}#CONFIG@SPLIT. It has: {parts}")
-    return Table(str(folder), lambda: chain.from_iterable(map(parquet_rows, files)), folder, tuple(files))
+
+    def rows() -> Iterator[Row]:
+        return chain.from_iterable(map(parquet_rows, files))
+
+    return Table(str(folder), rows, folder, tuple(files), schema=lambda: parquet_schema(files))
 
 
 def _kind(path: Path) -> tuple[str, ...]:

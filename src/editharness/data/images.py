@@ -118,3 +118,11 @@ class Picture:
         except (OSError, ValueError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise BadImage(f"cannot read the image {self.name}: {cause}") from error
+
+
+class Embedded(Picture):
+    """An image that a table holds, with the name of the file that it once was."""
+
+    def __init__(self, content: bytes, name: str, file_name: str | None) -> None:
+        super().__init__(content, name)
+        self.file_name = file_name

@@ -4,12 +4,17 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
+from unicodedata import normalize
 
 from editharness.data import cells
 from editharness.errors import BadInput
 
 Vote: TypeAlias = Literal["left", "right", "tie", "both bad"]
 
+UNORDERED = (
+    "folders have no order. Give them one with --column candidates=FIRST,SECOND, "
+    "or name each row's editors in columns model_a and model_b"
+)
 _BOTH_BAD = {"bothbad", "botharebad", "allbad", "neither", "tie(bothbad)", "a=b=bad"}
 _TIES = {"tie", "tied", "equal", "same", "draw", "both", "bothgood", "botharegood", "nopreference", "="}
 _TIES |= {"a=b=good"} | _BOTH_BAD
@@ -32,6 +37,8 @@ class Ballot:
     """The row shows some of the candidates that its ranking names."""
     first_number: Callable[[], int | None] = lambda: None
     """What the file calls its first candidate, 0 or 1, when its labels leave no doubt."""
+    ordered: bool = True
+    """Otherwise a label must name its candidate, since a place would be a guess."""
 
     def scores(self, label: Any) -> list[float]:
         """One for each place. A lone winner gets 1 and the others 0."""
@@ -72,6 +79,8 @@ class Ballot:
 
     def _find(self, name: str, first_number: Callable[[], int | None]) -> int:
         place = self._named(name)
+        if place is None and not self.ordered:
+            raise BadInput(f"the label {cells.shown(name)} is no editor's name, and {UNORDERED}")
         numeral = re.fullmatch(r"(\d{1,4})(?:[.,]0+)?", name if cells.is_number(name) else _short(name))
         if place is None and numeral:
             place = self._numbered(int(numeral[1]), first_number)
@@ -87,17 +96,20 @@ class Ballot:
             return None
         key, short = _key(name), _short(name)
         places = {i for i, names in enumerate(self.names) if key in (_key(n) for n in names if n)}
-        if short in self.sides and short.isalpha():
-            places.add(self.sides.index(short))
-        elif re.fullmatch("[a-z]", short) and not any(len(s) == 1 and s.isalpha() for s in self.sides):
-            places.add(ord(short) - ord("a"))
-        elif short in _PLACES:
-            places.add(_PLACES.index(short))
-        elif short in ("left", "right") and len(self.present) == 2:
-            places.add(int(short == "right"))
+        if self.ordered and (place := self._placed(short)) is not None:
+            places.add(place)
         if len(places) > 1 or (places and key in _TIES):
             raise BadInput(f"the label {cells.shown(name)} is ambiguous: it has two meanings in this row")
         return next(iter(places), None)
+
+    def _placed(self, short: str) -> int | None:
+        if short in self.sides and short.isalpha():
+            return self.sides.index(short)
+        if re.fullmatch("[a-z]", short) and not any(len(s) == 1 and s.isalpha() for s in self.sides):
+            return ord(short) - ord("a")
+        if short in _PLACES:
+            return _PLACES.index(short)
+        return int(short == "right") if short in ("left", "right") and len(self.present) == 2 else None
 
     def _numbered(self, number: int, first_number: Callable[[], int | None]) -> int | None:
         if self.sides and all(side.isdigit() for side in self.sides):
@@ -132,7 +144,7 @@ def _tiers(ranking: str) -> list[list[str]]:
 
 
 def _key(name: str) -> str:
-    key = re.sub(r"[\s_-]+", "", name.casefold())
+    key = re.sub(r"[\s_-]+", "", normalize("NFC", name).casefold())
     return _PRAISE.sub("", key) or key
 
 

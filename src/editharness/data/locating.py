@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,7 +12,8 @@ from editharness.data.columns import Columns, ColumnsLike
 from editharness.data.fields import with_fields
 from editharness.data.folders import instructions_in, open_folder
 from editharness.data.formats import open_file
-from editharness.data.hub import PUBLISHED, Published, dataset_rows, open_copy, open_hub
+from editharness.data.hub import PUBLISHED, Published, open_copy, open_dataset, open_hub
+from editharness.data.survey import Survey, survey
 from editharness.data.tables import Row, Table, record_rows
 from editharness.errors import BadInput
 
@@ -33,6 +35,10 @@ class Data:
         named = sorted(self.columns.named)
         return (with_fields(row, named) for row in self.table.rows())
 
+    @cached_property
+    def survey(self) -> Survey:
+        return survey(self.rows(), self.columns, self.table.name)
+
     @property
     def published(self) -> Published | None:
         return PUBLISHED[self.benchmark] if self.benchmark else None
@@ -42,33 +48,40 @@ def locate(data: DataLike, columns: ColumnsLike = None) -> Data:
     """Find the data, downloading it if need be. No row is read yet."""
     if isinstance(data, Data):
         return data
-    given = Columns.of(columns)
+    found = _found(data, Columns.of(columns))
+    if root := found.columns.root:
+        within = found.table.within and Path(os.path.normpath(root.absolute()))
+        return replace(found, table=replace(found.table, base=root, within=within))
+    return found
+
+
+def _found(data: "str | os.PathLike[str] | Iterable[Mapping[str, Any]]", given: Columns) -> Data:
     if not isinstance(data, str | os.PathLike):
         if hasattr(data, "with_format"):
-            return Data(Table("the data set", lambda: dataset_rows(data, "the data set")), given)
+            return Data(open_dataset(data, "the data set"), given)
         records = list(data)
-        return Data(Table("the rows", lambda: record_rows(records, "the rows"), uniform=False), given)
+        return Data(Table("the rows", lambda: record_rows(records, "the rows")), given)
     name, _, copy = os.fspath(data).partition(":")
     if isinstance(data, str) and name in PUBLISHED:
         return _published(name, copy, given)
-    return Data(_table(os.fspath(data), given), given)
+    return _spelled(os.fspath(data), given)
 
 
 def _published(name: str, copy: str, given: Columns) -> Data:
     known = PUBLISHED[name]
-    columns = replace(given, roles=known.columns.roles | given.roles)
+    columns = given.over(known.columns.roles)
     # A folder of that name in the working directory is the copy that `hf download --local-dir` made.
     if copy or Path(name).is_dir():
-        table = _table(copy or name, columns, known.config, known.split)
-    else:
-        table = open_hub(known.hub_id, known.config, known.split)
-    return Data(table, columns, name)
+        return replace(_spelled(copy or name, columns, known.config, known.split), benchmark=name)
+    return Data(open_hub(known.hub_id, known.config, known.split), columns, name)
 
 
-def _table(spelled: str, columns: Columns, config: str = "", split: str = "") -> Table:
+def _spelled(spelled: str, columns: Columns, config: str = "", split: str = "") -> Data:
     if not os.path.lexists(spelled) and (parts := _PARTS.fullmatch(spelled)):
         if spelled.startswith("hf:"):
-            return open_hub(parts["name"][3:], parts["config"] or config, parts["split"] or split)
+            return Data(
+                open_hub(parts["name"][3:], parts["config"] or config, parts["split"] or split), columns
+            )
         if os.path.lexists(parts["name"]):
             spelled, config, split = parts["name"], parts["config"] or config, parts["split"] or split
     path = Path(spelled).expanduser()
@@ -78,13 +91,13 @@ def _table(spelled: str, columns: Columns, config: str = "", split: str = "") ->
             f"names known are {', '.join(PUBLISHED)}"
         )
     if not path.is_dir():
-        return open_file(path, columns.likeness, sheet=config)
+        return Data(open_file(path, columns.likeness, sheet=config), columns)
     if instructions := instructions_in(path):
-        return open_folder(path, instructions, columns)
+        return Data(*open_folder(path, instructions, columns))
     markers = ("*.parquet", "*.arrow", "metadata.*", "README.md")
     if not any(next(path.rglob(marker), None) for marker in markers):
         raise BadInput(
             f"{path} holds neither a downloaded data set nor a file of instructions (such as "
             "instructions.csv, beside sources/ and a folder for each editor). To read one file, name it"
         )
-    return open_copy(path, config, split)
+    return Data(open_copy(path, config, split), columns)

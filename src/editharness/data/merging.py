@@ -1,10 +1,9 @@
 """One task from several rows: a row for each candidate, for each rater, or for both."""
 
-import base64
-import json
+import pickle
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain, groupby
@@ -15,13 +14,21 @@ from editharness.data.rows import Reading
 from editharness.data.tables import Row
 from editharness.data.tasks import Demo, Task
 from editharness.data.votes import combine
-from editharness.errors import BadInput
+from editharness.errors import BadInput, EditHarnessError
 
 Numbered: TypeAlias = tuple[int, Row]
 
 
 class PerCandidate(list[Any]):
-    """A column of long rows whose value differs between a task's candidates."""
+    """A column whose value differs between a task's rows. A candidate in several rows has a list."""
+
+    def __init__(self, rows: Sequence[tuple[int, Any]]) -> None:
+        self.rows = rows
+        """Each row's first candidate, and its value."""
+        values: dict[int, list[Any]] = {}
+        for candidate, value in rows:
+            values.setdefault(candidate, []).append(value)
+        super().__init__(each if len(values) < len(rows) else each[0] for each in values.values())
 
 
 def rows_by_task(rows: Iterable[Row], key: Callable[[Row], bytes | None]) -> Iterator[list[Numbered]]:
@@ -43,11 +50,13 @@ def merge(readings: Sequence[Reading]) -> Reading:
     shown_in: list[tuple[Task, int]] = []
     votes: dict[Hashable, dict[int, float | None]] = {}
     times: Counter[Hashable] = Counter()
+    rows: list[tuple[int, Mapping[str, Any]]] = []
     for reading in readings:
         keys = _candidate_keys(reading.task)
         for index, key in enumerate(keys):
             if places.setdefault(key, len(places)) == len(shown_in):
                 shown_in.append((reading.task, index))
+        rows.append((places[keys[0]], reading.task.columns))
         for vote in reading.votes:
             # Without names, the n-th score that a candidate gets is taken to be the n-th rater's.
             turn = reading.rater, frozenset(keys)
@@ -64,7 +73,7 @@ def merge(readings: Sequence[Reading]) -> Reading:
         first.task,
         candidates=tuple(task.candidates[index] for task, index in shown_in),
         editors=editors if len(editors) == len(shown_in) else (),
-        columns=_columns([task for task, _ in shown_in]),
+        columns=merged_columns(rows) if not first.task.candidates[1:] else first.task.columns,
     )
     return replace(
         first,
@@ -111,40 +120,39 @@ def _candidate_keys(task: Task) -> list[Hashable]:
     return keys
 
 
-def _columns(tasks: Sequence[Task]) -> dict[str, Any]:
+def merged_columns(rows: Sequence[tuple[int, Mapping[str, Any]]]) -> dict[str, Any]:
+    """The cells of long rows, each given with the place of its candidate."""
     merged = {}
-    for name in dict.fromkeys(name for task in tasks for name in task.columns):
-        values = PerCandidate(task.columns.get(name) for task in tasks)
-        merged[name] = values[0] if values.count(values[0]) == len(values) else values
+    for name in dict.fromkeys(name for _, row in rows for name in row):
+        values = [(candidate, row.get(name)) for candidate, row in rows]
+        differ = any(not _is_same(value, values[0][1]) for _, value in values[1:])
+        merged[name] = PerCandidate(values) if differ else values[0][1]
     return merged
 
 
+def _is_same(value: Any, other: Any) -> bool:
+    """Arrays answer `==` with an array, and NaN is not equal to itself."""
+    return (value == other) is True or pickle.dumps(value) == pickle.dumps(other)
+
+
 def _sorted_on_disk(rows: Iterable[Numbered], key: Callable[[Row], bytes | None]) -> Iterator[list[Numbered]]:
-    """A task's rows may lie anywhere in the file, so they wait in a temporary database, not in memory."""
-    with closing(sqlite3.connect("", check_same_thread=False)) as scratch:
-        scratch.execute("CREATE TABLE rows (number INTEGER PRIMARY KEY, key BLOB, first INTEGER, row TEXT)")
-        scratch.execute("CREATE INDEX by_key ON rows (key)")
-        scratch.execute("CREATE INDEX by_first ON rows (first)")
-        scratch.executemany(
-            "INSERT INTO rows VALUES (:number, :key, "
-            "coalesce((SELECT first FROM rows WHERE key = :key LIMIT 1), :number), :row)",
-            (
-                {"number": number, "key": key(row), "row": json.dumps(vars(row), default=_packed)}
-                for number, row in rows
-            ),
-        )
-        stored = scratch.execute("SELECT first, number, row FROM rows ORDER BY first, number")
-        for _, members in groupby(stored, key=lambda record: record[0]):
-            yield [(number, Row(**json.loads(row, object_hook=_unpacked))) for _, number, row in members]
+    """A task's rows may lie anywhere in the file, so they wait in a temporary database, not in memory.
 
-
-def _packed(cell: Any) -> Any:
-    if hasattr(cell, "__array_interface__") and getattr(cell, "ndim", 2) < 2:
-        return cell.tolist()
-    if hasattr(cell, "__array_interface__") or hasattr(cell, "detach") or isinstance(cell, Picture):
-        cell = Picture.of(cell).encoded()
-    return {"\0bytes": base64.b64encode(cell).decode()} if isinstance(cell, bytes) else str(cell)
-
-
-def _unpacked(fields: dict[str, Any]) -> Any:
-    return base64.b64decode(fields["\0bytes"]) if "\0bytes" in fields else fields
+    Pickling keeps each value's type. The database has no name, so only what this call wrote is loaded.
+    """
+    try:
+        with closing(sqlite3.connect("", check_same_thread=False)) as scratch:
+            scratch.executescript(
+                "CREATE TABLE rows (number INTEGER PRIMARY KEY, key BLOB, first INTEGER, row BLOB);"
+                "CREATE INDEX by_key ON rows (key); CREATE INDEX by_first ON rows (first)"
+            )
+            scratch.executemany(
+                "INSERT INTO rows VALUES (:number, :key, "
+                "coalesce((SELECT first FROM rows WHERE key = :key LIMIT 1), :number), :row)",
+                ({"number": number, "key": key(row), "row": pickle.dumps(row)} for number, row in rows),
+            )
+            stored = scratch.execute("SELECT first, number, row FROM rows ORDER BY first, number")
+            for _, members in groupby(stored, key=lambda record: record[0]):
+                yield [(number, pickle.loads(row)) for _, number, row in members]
+    except sqlite3.Error as error:
+        raise EditHarnessError(f"cannot sort the rows in the temporary folder (TMPDIR): {error}") from error

@@ -2,14 +2,15 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 from editharness.data.columns import ColumnsLike, listed
 from editharness.data.locating import Data, DataLike, locate
-from editharness.data.merging import Numbered, finish, merge, repeat_key, rows_by_task
+from editharness.data.merging import Numbered, finish, merge, merged_columns, repeat_key, rows_by_task
+from editharness.data.roles import Roles, Unclear
 from editharness.data.rows import Reading, RowReader
 from editharness.data.stamps import check_stamp
-from editharness.data.tables import Row
 from editharness.data.tasks import Demo, Task
 from editharness.errors import BadInput
 
@@ -36,20 +37,26 @@ def stream_tasks(
 
 def read_tasks(data: DataLike, columns: ColumnsLike = None, *, labels: bool = True) -> list[Task]:
     """Every task, or an error that names the wrong rows. Raters' rows for one task become one demo."""
-    found = locate(data, columns)
-    causes = []
-    repeats: dict[Hashable, list[Reading]] = {}
-    for index, reading in enumerate(_readings(found, labels)):
-        if isinstance(reading, BadRow):
-            causes.append(reading.cause)
-        else:
-            causes += check_stamp(reading.task, found.table.base) if labels else []
-            key = repeat_key(reading) if labels and not found.benchmark else None
-            repeats.setdefault(key or index, []).append(reading)
-    rows = [_finished(merge(readings)) for readings in repeats.values()]
-    if causes := causes + [row.cause for row in rows if isinstance(row, BadRow)]:
+    rows = [row for _, row in sorted(whole_tasks(locate(data, columns), labels), key=itemgetter(0))]
+    if causes := [row.cause for row in rows if isinstance(row, BadRow)]:
         raise BadInput.listing(causes)
     return [row for row in rows if isinstance(row, Task)]
+
+
+def whole_tasks(data: Data, labels: bool) -> Iterator[tuple[int, Task | BadRow]]:
+    """Each task with its place. Those that another rater's row could add to are held, and come last."""
+    repeats: dict[Hashable, tuple[int, list[Reading]]] = {}
+    for index, reading in enumerate(_readings(data, labels)):
+        if isinstance(reading, BadRow) or not labels:
+            yield index, _finished(reading)
+        elif replaced := check_stamp(reading.task, data.table.base):
+            yield index, BadRow(reading.task.id, "\n".join(replaced))
+        elif not data.benchmark and (key := repeat_key(reading)):
+            repeats.setdefault(key, (index, []))[1].append(reading)
+        else:
+            yield index, _finished(reading)
+    for index, readings in repeats.values():
+        yield index, _finished(merge(readings))
 
 
 def read_demos(data: DataLike, columns: ColumnsLike = None) -> list[Demo]:
@@ -57,8 +64,29 @@ def read_demos(data: DataLike, columns: ColumnsLike = None) -> list[Demo]:
     return as_demos(read_tasks(data, columns))
 
 
+def describe(data: Data, labels: bool = True) -> str:
+    """How the data is read, on one line."""
+    roles, unused = roles_in(data, labels)
+    stated = [role if names == (role,) else f"{role}={','.join(names)}" for role, names in roles.items()]
+    stated += ["the judge's scores as labels"] * (labels and data.columns.judge_labels)
+    rest = f" Not used: {listed(unused)}." if unused else ""
+    return f"Reading {data.table.name}: {'; '.join(stated) or 'no row can be read'}.{rest}"
+
+
+def roles_in(data: Data, labels: bool = True) -> tuple[Roles, list[str]]:
+    """The columns of each role in the first task's row, and the columns that have none."""
+    first = data.survey.first
+    roles = {role: names for role, names in RowReader(data, labels).roles(first).items() if names}
+    if "chosen" in roles:
+        del roles["candidates"]
+    used = {name for names in roles.values() for name in names}
+    return roles, [name for name in first.cells if name not in used and name not in first.reached]
+
+
 def as_demos(tasks: Sequence[Task]) -> list[Demo]:
     demos = [task for task in tasks if isinstance(task, Demo)]
+    if not tasks:
+        raise BadInput("every task was skipped, so there are no labels")
     if not demos:
         raise BadInput(
             f"{tasks[0].label}: it has no scores, nor has any other row. Name their column with "
@@ -71,7 +99,8 @@ def as_demos(tasks: Sequence[Task]) -> list[Demo]:
 
 def _readings(data: Data, labels: bool) -> Iterator[Reading | BadRow]:
     reader = RowReader(data, labels)
-    for rows in rows_by_task(_checked_rows(data, reader), reader.long_key):
+    wanted = (row for row in data.rows() if not (labels and row.skipped))
+    for rows in rows_by_task(wanted, reader.long_key):
         yield _read(rows, reader)
 
 
@@ -83,8 +112,12 @@ def _read(rows: Sequence[Numbered], reader: RowReader) -> Reading | BadRow:
             readings.append(reader.read(culprit, first))
         culprit = head
         return merge(readings)
+    except Unclear:
+        raise
     except BadInput as error:
-        return BadRow(reader.id(head) or str(first), f"{culprit.origin}: {error}", culprit.cells)
+        own = [{name: cell for name, cell in row.cells.items() if name not in row.reached} for _, row in rows]
+        cause = f"{culprit.origin}: {error}"
+        return BadRow(reader.id(head) or str(first), cause, merged_columns(list(enumerate(own))))
 
 
 def _finished(reading: Reading | BadRow) -> Task | BadRow:
@@ -94,26 +127,3 @@ def _finished(reading: Reading | BadRow) -> Task | BadRow:
         return finish(reading)
     except BadInput as error:
         return BadRow(reading.task.id, f"{reading.task.origin}: {error}", reading.task.columns)
-
-
-def _checked_rows(data: Data, reader: RowReader) -> Iterator[Row]:
-    """What is wrong with a whole table is said once, not for each of its rows."""
-    table, unseen, last = data.table, data.columns.named, None
-    for row in data.rows():
-        if unseen:
-            unseen -= row.cells.keys()
-        if last is None and table.uniform:
-            _check_named(unseen, row, table.name)
-            try:
-                reader.roles(row)
-            except BadInput as error:
-                raise BadInput(f"{table.name}: {error}") from error
-        yield (last := row)
-    if last is None:
-        raise BadInput(f"{table.name} holds no tasks")
-    _check_named(unseen, last, table.name)
-
-
-def _check_named(unseen: set[str], row: Row, name: str) -> None:
-    if unseen:
-        raise BadInput(f"{name} has no column {min(unseen)!r} (found: {listed(row.cells)})")

@@ -1,7 +1,7 @@
 """What every kind of data is read as: rows of named cells."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,12 @@ class Row:
     fault: str = ""
     reached: Sequence[str] = ()
     """The cells that `--column` made from others, which are not the input's own."""
+    roles: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The columns whose roles the layout states."""
+    ordered: bool = True
+    """The candidates' order is the user's, so that a label may name one by its place."""
+    skipped: bool = False
+    """People were shown the task, and chose not to label it."""
 
 
 @dataclass(frozen=True)
@@ -26,10 +32,10 @@ class Table:
     base: Path = Path()
     """What the paths in it are relative to."""
     files: tuple[Path, ...] = ()
-    uniform: bool = True
-    """Every row has the same columns."""
     within: Path | None = None
     """The folder that its paths may not leave, when it is not the user's own."""
+    schema: Callable[[], Any] | None = None
+    """Gives its Arrow schema, when it states one."""
 
 
 def record_rows(records: Iterable[Any], name: str) -> Iterator[Row]:

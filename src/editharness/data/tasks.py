@@ -109,18 +109,22 @@ class Demo(Task):
 
 def check_images(tasks: Iterable[Task]) -> None:
     """Decode every image once, and report the bad ones together."""
-    causes = []
     sound: set[str] = set()
-    for task in tasks:
-        for picture in task.sources + task.candidates:
-            try:
-                if picture.digest not in sound:
-                    picture.pixels()
-                    sound.add(picture.digest)
-            except BadImage as error:
-                causes.append(f"{task.label}: {error}")
-    if causes:
+    if causes := [cause for task in tasks for cause in image_faults(task, sound)]:
         raise BadInput.listing(causes)
+
+
+def image_faults(task: Task, sound: set[str]) -> list[str]:
+    """A message for each image that cannot be decoded. `sound` gathers the digests of the others."""
+    causes = []
+    for picture in task.sources + task.candidates:
+        try:
+            if picture.digest not in sound:
+                picture.pixels()
+                sound.add(picture.digest)
+        except BadImage as error:
+            causes.append(f"{task.label}: {error}")
+    return causes
 
 
 def source_groups(tasks: Sequence[Task]) -> list[int]:

@@ -15,7 +15,7 @@ from editharness.errors import BadInput
 from editharness.evaluation.intervals import Estimate, Floats, at_least_binomial, bootstrap, share
 from editharness.evaluation.metrics import is_unscored, tally
 from editharness.evaluation.predictions import Prediction
-from editharness.judging.judgement import Judgement
+from editharness.judging.judgement import Judgement, rank
 
 Judged: TypeAlias = tuple[Demo, Judgement, int]  # The number is its source's.
 
@@ -37,6 +37,40 @@ def benchmark_figures(name: str, demos: Sequence[Demo], judgements: Sequence[Jud
     """The figures that the benchmark's authors report, by name."""
     judged = list(zip(demos, judgements, source_groups(demos), strict=True))
     return _RULES[name][0](judged) if name in _RULES else {}
+
+
+def protocol_figures(name: str, demos: Sequence[Demo], judgements: Sequence[Judgement]) -> dict[str, Figure]:
+    """As EditReward's own code measures them: from raw scores, with a tie threshold tuned on the test set."""
+    if name not in ("editreward-bench", "genai-bench"):
+        return {}
+    judged = list(zip(demos, judgements, source_groups(demos), strict=True))
+    pairs = [each for each in judged if name == "genai-bench" or _group(each[0])[0] == 2]
+    threshold = best_threshold([demo for demo, _, _ in pairs], [judgement for _, judgement, _ in pairs])
+    tuned = f"a gap up to {threshold:.3g} is a tie, the threshold that does best on these same pairs"
+
+    def reranked(margin: float) -> list[Judged]:
+        fresh = (Judgement(id=j.id, scores=j.scores, ranking=rank(j.scores, margin)) for j in judgements)
+        return [(demo, judgement, source) for (demo, _, source), judgement in zip(judged, fresh, strict=True)]
+
+    if name == "genai-bench":
+        return {
+            "three-way": _genai(reranked(threshold))["three-way"].model_copy(
+                update={"rule": f"votes; {tuned}"}
+            )
+        }
+    figures = _editreward(reranked(0), "ranked by raw score")
+    return figures | {"K=2": _editreward(reranked(threshold), tuned)["K=2"]}
+
+
+def best_threshold(pairs: Sequence[Demo], judgements: Sequence[Judgement]) -> float:
+    """The least gap in scores that, taken as the limit of a tie, gets the most pairs right."""
+    gains: dict[float, int] = defaultdict(int, {0.0: 0})
+    for demo, judgement in zip(pairs, judgements, strict=True):
+        if len(judgement.scores) == 2 and not is_unscored(judgement):
+            gap, wanted = float(np.diff(np.array(judgement.scores))[0]), demo.scores[1] - demo.scores[0]
+            gains[abs(gap)] += (wanted == 0) - (gap * wanted > 0)
+    gaps = sorted(gains)
+    return gaps[int(np.argmax(np.cumsum([gains[gap] for gap in gaps])))]
 
 
 def check_benchmark(name: str, demos: Sequence[Demo]) -> None:
@@ -102,13 +136,15 @@ def _group(demo: Task) -> tuple[int, str]:
     return size, demo.origin + demo.id if size == 2 else demo.id.partition("_")[0]
 
 
-def _editreward(judged: Sequence[Judged]) -> dict[str, Figure]:
+def _editreward(
+    judged: Sequence[Judged], ties: str = "a tie is right only where people tied"
+) -> dict[str, Figure]:
     groups = [[judged[index] for index in members] for members in _grouped((j[0] for j in judged), _group)]
     figures = {}
     for size in _SIZES.values():
         mine = [group for group in groups if _group(group[0][0])[0] == size]
         right = [all(tally(demo, judgement).whole for demo, judgement, _ in group) for group in mine]
-        rule = "groups with every pair right; a tie is right only where people tied"
+        rule = f"groups with every pair right; {ties}"
         if odd := sum(len(group) != math.comb(size, 2) for group in mine):
             rule += f"; {odd} do not have {math.comb(size, 2)} pairs"
         figures[f"K={size}"] = Figure(

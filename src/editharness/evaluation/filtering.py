@@ -1,40 +1,26 @@
 """Score a data set of any size into a file, keeping all of it, the best of it, or its preference pairs."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from editharness.data import BadRow, Data, Task, stream_tasks
-from editharness.data.merging import PerCandidate
 from editharness.data.writers import Record, check_format, write_records
-from editharness.errors import BadInput
-from editharness.evaluation.journal import Journal, open_journal
+from editharness.errors import BadInput, EditHarnessError
+from editharness.evaluation.journal import Journal, key_of, open_journal
+from editharness.evaluation.parquet_layout import ImageShapes, ParquetLayout
+from editharness.evaluation.records import Keep, flat_record, outputs
 from editharness.events import Listener, Note, ignore, track
 from editharness.judging.judgement import Judgement
+
+__all__ = ["Keep", "ScoreMany", "Summary", "check_output", "score_data"]
 
 ScoreMany: TypeAlias = Callable[[Iterable[Task]], Iterator[Judgement]]
 
 _CAUSES_KEPT = 10
-_OWN_NAMES = {*Judgement.model_fields, "instruction", "source", "candidates", "editors", "group"}
-
-
-@dataclass(frozen=True)
-class Keep:
-    """Which candidates are written. With `pairs`, the other two say which may be the chosen one."""
-
-    best: bool = False
-    min_score: float | None = None
-    pairs: bool = False
-
-    def among(self, scores: Sequence[float | None]) -> list[int]:
-        scored = {index: score for index, score in enumerate(scores) if score is not None}
-        kept = [i for i, score in scored.items() if self.min_score is None or score >= self.min_score]
-        if not self.best:
-            return kept
-        # An unscored candidate might have been the best.
-        return [max(kept, key=scored.__getitem__)] if kept and None not in scores else []
 
 
 @dataclass
@@ -62,24 +48,33 @@ def score_data(
     `job` names what the scores depend on besides the data: an earlier run resumes only if it is the same.
     """
     check_output(data, out)
-    keep, total, rivals = keep or Keep(), 0, False
+    keep, total, rivals, shapes = keep or Keep(), 0, False, ImageShapes()
     for row in track(stream_tasks(data, labels=False), "Reading", None, listener):
         total += 1
         rivals = rivals or isinstance(row, BadRow) or len(row.candidates) > 1
+        if isinstance(row, Task):
+            shapes.add(row)
     if (keep.best or keep.pairs) and not rivals:
         listener(Note("No task has two candidates to compare. If ids name rows, not tasks, add --column id="))
+    layout = ParquetLayout(data, keep, shapes) if out.suffix.lower() == ".parquet" else None
     name = data.table.name
     job = {"input": os.path.relpath(name, out.parent) if data.table.files else name, **job}
     summary = Summary()
 
     def records(journal: Journal) -> Iterator[Record]:
         for row, judgement in track(_judged(data, score, journal, summary), "Scoring", total, listener):
-            for record in _records(row, judgement, keep):
+            for output in outputs(row, judgement, keep):
                 summary.written += 1
-                yield record
+                yield layout.record(output) if layout else flat_record(output)
+        if out.suffix.lower() != ".jsonl":
+            journal.check_output()  # The earlier table has lain open to edits all this while.
 
-    with open_journal(out, job, overwrite) as journal:
-        write_records(out, records(journal))
+    with open_journal(out, job, overwrite, listener) as journal:
+        try:
+            write_records(out, records(journal), layout and layout.schema, journal.expect_output)
+        except OSError as error:
+            cause = error.strerror or error
+            raise EditHarnessError(f"cannot write {out}: {cause}. The same command resumes") from error
     return summary
 
 
@@ -93,8 +88,15 @@ def _judged(
     data: Data, score: ScoreMany, journal: Journal, summary: Summary
 ) -> Iterator[tuple[Task | BadRow, Judgement]]:
     """The scorer has its own pass over the data: it may look past many finished rows, holding none."""
-    ahead = stream_tasks(data, labels=False)
-    fresh = score(row for row in ahead if isinstance(row, Task) and journal.recall(row) is None)
+    sent: deque[bytes] = deque()
+
+    def unfinished() -> Iterator[Task]:
+        for row in stream_tasks(data, labels=False):
+            if isinstance(row, Task) and journal.recall(row) is None:
+                sent.append(key_of(row))
+                yield row
+
+    fresh = score(unfinished())
     for row in stream_tasks(data, labels=False):
         if isinstance(row, BadRow):
             judgement = Judgement.unscored(row.id, row.cause)
@@ -103,9 +105,14 @@ def _judged(
             summary.resumed += 1
         else:
             answer = next(fresh, None)
+            cause = f"{row.label} changed while it was being scored; run the command again"
             if answer is None or answer.id != row.id:
-                raise BadInput(f"{row.label} changed while it was being scored; run the command again")
-            journal.record(row, judgement := answer)
+                raise BadInput(cause)
+            if (key := sent.popleft()) == key_of(row := row.current()):
+                journal.record(key, judgement := answer)
+            else:
+                count = len(row.candidates)
+                judgement = Judgement.unscored(row.id, cause, candidates=count, library=answer.library)
         summary.tasks += 1
         if judgement.error is not None:
             summary.unscored += 1
@@ -113,57 +120,3 @@ def _judged(
                 summary.causes.append(judgement.error)
         yield row, judgement
     next(fresh, None)  # Lets the scorer stop its workers.
-
-
-def _records(row: Task | BadRow, judgement: Judgement, keep: Keep) -> Iterator[Record]:
-    if isinstance(row, BadRow):
-        if keep == Keep():
-            yield _with_columns(judgement.model_dump(), row.columns)
-    elif keep == Keep():
-        yield _task_record(row, judgement.model_dump(), range(len(row.candidates)))
-    elif keep.pairs:
-        yield from _pair_records(row, judgement, keep.among(judgement.scores))
-    elif kept := keep.among(judgement.scores):
-        yield _task_record(row, judgement.only(kept).model_dump() | {"kept": kept}, kept)
-
-
-def _task_record(task: Task, judgement: Mapping[str, Any], kept: Sequence[int]) -> Record:
-    record = {"id": task.id, **_shared(task), "candidates": [task.candidates[index] for index in kept]}
-    if task.editors:
-        record["editors"] = [task.editors[index] for index in kept]
-    return _with_columns({**record, **judgement}, _columns_of(task, kept))
-
-
-def _pair_records(task: Task, judgement: Judgement, kept: Sequence[int]) -> Iterator[Record]:
-    """Every kept candidate against each one in a lower tier. A tie is no preference."""
-    tiers = judgement.places
-    for pair in ((a, b) for a in kept for b in sorted(tiers) if tiers[a] < tiers[b]):
-        record = {"id": f"{task.id}:{pair[0]}>{pair[1]}", **_shared(task)}
-        for side, index in zip(("chosen", "rejected"), pair, strict=True):
-            record |= {side: task.candidates[index], f"{side}_score": judgement.scores[index]}
-            record |= {f"{side}_editor": task.editors[index]} if task.editors else {}
-        yield _with_columns(record | {"library": judgement.library}, _columns_of(task, pair))
-
-
-def _shared(task: Task) -> dict[str, Any]:
-    source = list(task.sources) if task.sources[1:] else task.sources[0]
-    return {"instruction": task.instruction, "source": source} | ({"group": task.group} if task.group else {})
-
-
-def _columns_of(task: Task, kept: Sequence[int]) -> dict[str, Any]:
-    return {
-        name: [cell[index] for index in kept] if isinstance(cell, PerCandidate) else cell
-        for name, cell in task.columns.items()
-    }
-
-
-def _with_columns(record: dict[str, Any], columns: Mapping[str, Any]) -> Record:
-    """An input column whose name the output needs, such as people's `scores`, gets the prefix `input_`."""
-    for name, cell in columns.items():
-        if name == "id" and str(cell) == record["id"]:
-            continue
-        free = name
-        while free in record or free in _OWN_NAMES or (free != name and free in columns):
-            free = f"input_{free}"
-        record[free] = cell
-    return record

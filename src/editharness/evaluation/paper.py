@@ -12,8 +12,9 @@ from editharness.evaluation.intervals import Estimate
 BENCHMARKS = ("editreward-bench", "genai-bench")
 COLUMNS = ("K=2", "K=3", "K=4", "GenAI-Bench", "mean")
 ASSUMPTION = (
-    "The paper states no tie rule. We assume three-way on GenAI-Bench, "
-    "the only one that a judge with one kind of tie can be held to."
+    "The paper states no tie rule. We assume three-way on GenAI-Bench. EditReward's rows rank by raw score, "
+    "with the tie threshold that does best on the test set itself, which flatters any judge that gives "
+    "scores. Rows of a model that names the winner have no threshold."
 )
 # Accuracy in percent, as printed in the paper (COLM 2026).
 PUBLISHED_ROWS = {

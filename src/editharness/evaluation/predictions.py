@@ -1,19 +1,22 @@
 """Judgements made earlier, or by another system, lined up with the tasks that they are about."""
 
 import math
+import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from editharness.data import Task, cells
+from editharness.data import Picture, Task, cells
 from editharness.data.formats import open_file
 from editharness.data.labels import Ballot, Vote, vote_of
 from editharness.data.tables import Row
-from editharness.errors import BadInput
+from editharness.errors import BadImage, BadInput
+from editharness.evaluation.records import HASHES, short_hash
 from editharness.judging.judgement import Judgement, rank
 
-_FIELDS = ("id", "scores", "ranking", "vote", "error", "library", "benchmark", "dimension")
+_FIELDS = ("id", "scores", "ranking", "vote", "error", "library", "benchmark", "dimension", "instruction")
 
 
 class Prediction(Judgement):
@@ -22,26 +25,80 @@ class Prediction(Judgement):
     vote: Vote | None = None
 
 
+@dataclass(frozen=True)
+class _Subject:
+    """What a task or a prediction is about."""
+
+    instruction: str
+    sources: tuple[str, ...]
+    candidates: tuple[str, ...]
+    file_names: tuple[str, ...]
+    is_readable: bool
+
+    @staticmethod
+    def of(instruction: str, sources: Sequence[Picture], candidates: Sequence[Picture]) -> "_Subject":
+        pictures = [*sources, *candidates]
+        contents = list(map(_content, pictures))
+        return _Subject(
+            instruction,
+            tuple(contents[: len(sources)]),
+            tuple(contents[len(sources) :]),
+            tuple(picture.path.name if picture.path else picture.digest for picture in pictures),
+            is_readable=not all(map(os.path.isabs, contents)),
+        )
+
+    @property
+    def key(self) -> Hashable:
+        return self.instruction, self.sources, tuple(sorted(self.candidates))
+
+
+@dataclass(frozen=True)
+class _Offer:
+    """A row of predictions. Only one that names its images has a subject."""
+
+    row: Row
+    id: str
+    subject: _Subject | None
+
+
 def read_predictions(path: Path, tasks: Sequence[Task], benchmark: str | None = None) -> list[Judgement]:
-    """One judgement for each task, matched by id. A task that has none is unscored."""
-    rows = _rows_by_id(path, benchmark)
-    if not any(task.id in rows for task in tasks):
-        theirs = repr(next(iter(rows))) if rows else "nothing"
-        raise BadInput(f"no id in {path} is a task's: it starts with {theirs}, the data with {tasks[0].id!r}")
+    """One judgement for each task: by content where a row names its images, else by id.
+
+    A task that has none is unscored.
+    """
+    by_content: dict[Hashable, list[_Offer]] = {}
+    by_id: dict[str, list[_Offer]] = {}
+    for offer in _offers(path, benchmark):
+        if offer.subject:
+            by_content.setdefault(offer.subject.key, []).append(offer)
+        if not (offer.subject and offer.subject.is_readable):
+            by_id.setdefault(offer.id, []).append(offer)
     sharing = Counter((task.id, _dimension(task)) for task in tasks)
     namesakes, seen = Counter(task.id for task in tasks), Counter[Any]()
     judgements: list[Judgement] = []
-    causes = []
+    causes, matched = [], False
     for task in tasks:
-        offered, key, count = rows.get(task.id, []), (task.id, ""), namesakes[task.id]
-        if _dimension(task) and any(row.cells.get("dimension") for row in offered):
-            offered = [row for row in offered if row.cells.get("dimension") == _dimension(task)]
+        subject = _Subject.of(task.instruction, task.sources, task.candidates) if by_content else None
+        same = by_content.get(subject.key, []) if subject else []
+        offered, key, count = same or by_id.get(task.id, []), (task.id, ""), namesakes[task.id]
+        matched = matched or bool(offered)
+        if _dimension(task) and any(offer.row.cells.get("dimension") for offer in offered):
+            offered = [offer for offer in offered if offer.row.cells.get("dimension") == _dimension(task)]
             key, count = (task.id, _dimension(task)), sharing[task.id, _dimension(task)]
         try:
-            judgements.append(_prediction(offered, seen[key], count, task))
+            if same and offered and subject:
+                judgements.append(_by_content(offered, task, subject))
+            else:
+                _check_subject(offered, task, subject)
+                judgements.append(_by_id([offer.row for offer in offered], seen[key], count, task))
         except BadInput as error:
             causes.append(str(error))
         seen[key] += 1
+    if not matched and by_content:
+        raise BadInput(f"no row of {path} has the instruction and images of a task")
+    if not matched:
+        theirs = repr(next(iter(by_id))) if by_id else "nothing"
+        raise BadInput(f"no id in {path} is a task's: it starts with {theirs}, the data with {tasks[0].id!r}")
     if causes:
         raise BadInput.listing(causes)
     return judgements
@@ -51,27 +108,82 @@ def _dimension(task: Task) -> str:
     return str(task.columns.get("dimension") or "")
 
 
-def _rows_by_id(path: Path, benchmark: str | None) -> dict[str, list[Row]]:
-    rows: dict[str, list[Row]] = {}
-    causes = []
+def _content(picture: Picture) -> str:
+    """Its digest, or the whole path of a file that cannot be read."""
+    try:
+        return picture.digest
+    except BadImage:
+        return os.path.realpath(picture.name.replace("\0", ""))
+
+
+def _offers(path: Path, benchmark: str | None) -> list[_Offer]:
+    offers, causes = [], []
     for row in open_file(path, lambda header: sum(name.lower() in _FIELDS for name in header)).rows():
         fields = {name.lower(): cell for name, cell in row.cells.items() if name.lower() in _FIELDS}
-        if row.fault or not isinstance(fields.get("id"), str | int | float):
-            causes.append(f"{row.origin}: {row.fault or 'a prediction needs an id'}")
-        elif not benchmark or (fields.get("benchmark") or benchmark) == benchmark:
-            rows.setdefault(cells.text(fields["id"], "id"), []).append(Row(row.origin, fields))
+        try:
+            subject, id = _subject_of(row, path.parent), cells.identifier(fields.get("id"))
+            if row.fault or not (subject or id):
+                raise BadInput(row.fault or "a prediction needs an id")
+        except BadInput as error:
+            causes.append(f"{row.origin}: {error}")
+            continue
+        if not benchmark or (fields.get("benchmark") or benchmark) == benchmark:
+            offers.append(_Offer(Row(row.origin, fields), id, subject))
     if causes:
         raise BadInput.listing(causes)
-    return rows
+    return offers
 
 
-def _prediction(rows: Sequence[Row], turn: int, namesakes: int, task: Task) -> Judgement:
+def _subject_of(row: Row, base: Path) -> _Subject | None:
+    if any(cells.is_blank(row.cells.get(name)) for name in ("instruction", "source", "candidates")):
+        return None
+    sources, candidates = (
+        [cells.picture(cell, column, base, None) for cell in cells.image_cells(row.cells[column])]
+        for column in ("source", "candidates")
+    )
+    for picture, then in zip(sources + candidates, cells.several(row.cells.get(HASHES), 1), strict=False):
+        if then and short_hash(picture) not in (None, then):
+            raise BadInput(f"the image {picture.name} was replaced after it was scored; score the data again")
+    return _Subject.of(cells.text(row.cells["instruction"], "instruction"), sources, candidates)
+
+
+def _by_content(offers: Sequence[_Offer], task: Task, subject: _Subject) -> Judgement:
+    """The prediction may list the candidates in another order."""
+    offer = next((offer for offer in offers if offer.id == task.id), offers[0])
+    assert offer.subject
+    places: dict[str, list[int]] = {}
+    for place, content in enumerate(offer.subject.candidates):
+        places.setdefault(content, []).append(place)
+    order = [places[content].pop(0) for content in subject.candidates]
+    prediction = _parse(offer.row, task).only(order)
+    if prediction.vote in ("left", "right"):
+        return prediction.model_copy(update={"vote": "left" if prediction.scores[0] else "right"})
+    return prediction
+
+
+def _check_subject(offers: Sequence[_Offer], task: Task, subject: _Subject | None) -> None:
+    """An id may be no more than a row's number, so whatever else a prediction says of its task must fit."""
+    instructions = {cells.text(offer.row.cells.get("instruction"), "instruction") for offer in offers}
+    names = {offer.subject.file_names for offer in offers if offer.subject}
+    if instructions - {""} and task.instruction not in instructions:
+        differs = "instruction"
+    elif names and subject and subject.file_names not in names:
+        differs = "set or order of images, which cannot be found from where the predictions now lie"
+    else:
+        return
+    raise BadInput(f"{offers[0].row.origin}: it has the id of {task.label}, but another {differs}")
+
+
+def _by_id(rows: Sequence[Row], turn: int, namesakes: int, task: Task) -> Judgement:
     """Tasks that share an id take its predictions in order. Spare ones must not contradict each other."""
     if not rows:
         return Judgement.unscored(
             task.id, f"{task.label}: it has no prediction", candidates=len(task.candidates)
         )
     if len(rows) == namesakes:
+        given = cells.text(rows[turn].cells.get("instruction"), "instruction")
+        if given not in ("", task.instruction):
+            raise BadInput(f"{rows[turn].origin}: its id is shared, and it is not in the order of the data")
         return _parse(rows[turn], task)
     first, *others = (_parse(row, task) for row in rows)
     # Each rater may have seen the candidates in another order; a demo has the order of its first row.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from editharness.data import Agreement, Demo, Task, agreement, cells
 from editharness.data.columns import listed
 from editharness.errors import BadInput
-from editharness.evaluation.benchmarks import Figure, benchmark_figures
+from editharness.evaluation.benchmarks import Figure, benchmark_figures, protocol_figures
 from editharness.evaluation.editors import Editor, per_editor_correlation, rank_editors
 from editharness.evaluation.intervals import Estimate
 from editharness.evaluation.metrics import Comparison, Evaluation, evaluate, is_unscored
@@ -17,6 +17,8 @@ class Results(Evaluation):
     """An evaluation, with whatever else the data allows."""
 
     benchmark: dict[str, Figure]
+    published_protocol: dict[str, Figure]
+    """The same figures as EditReward's code measures them, to set beside published ones."""
     by: dict[str, dict[str, Evaluation]]
     """For each column asked for, the evaluation of each of its values."""
     editors: list[Editor]
@@ -38,6 +40,7 @@ def gather_results(
     return Results(
         **vars(evaluate(demos, judged)) | counts,
         benchmark=benchmark_figures(benchmark, demos, judged) if benchmark else {},
+        published_protocol=protocol_figures(benchmark or "", demos, judged),
         by={column: break_down(demos, judged, column) for column in by},
         editors=rank_editors(tasks, judgements),
         per_editor_correlation=per_editor_correlation(demos, judged),

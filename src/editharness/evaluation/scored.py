@@ -1,7 +1,7 @@
 """The rows that `score --data` wrote, read back."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ from editharness.data.columns import Columns
 from editharness.data.formats import open_file
 from editharness.data.tables import Row
 from editharness.errors import BadInput, explain
+from editharness.evaluation.parquet_layout import with_rows_folded
 from editharness.judging import Finding, Judgement
 from editharness.judging.base import BASE
 
@@ -64,7 +65,7 @@ def read_scores(path: Path) -> Iterator[Scored]:
     row = None
     for row in open_file(path, Columns().likeness).rows():
         try:
-            yield _scored(row, path.parent)
+            yield _scored(replace(row, cells=with_rows_folded(row.cells)), path.parent)
         except ValidationError as error:
             raise BadInput(
                 f"{row.origin}: {explain(error)}. Give a file that `editharness score --data` wrote, "

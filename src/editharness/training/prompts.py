@@ -11,10 +11,11 @@ from PIL import Image
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from editharness.data import Picture, cells
-from editharness.data.columns import Columns, Roles, listed
+from editharness.data.columns import Columns, listed
 from editharness.data.decoding import FORMATS
 from editharness.data.formats import open_file
-from editharness.data.rows import image_places, text_of
+from editharness.data.roles import Roles
+from editharness.data.rows import image_places, instruction_of
 from editharness.data.tables import Row
 from editharness.data.tasks import MAX_INSTRUCTION_CHARACTERS, MAX_SOURCES
 from editharness.errors import BadInput, explain
@@ -39,12 +40,13 @@ class _Row(BaseModel):
 
 def read_prompts(path: Path) -> list[Prompt]:
     """The instruction and sources of each row of a file, or an error that names the wrong rows."""
-    columns = Columns()
+    columns = Columns.of(["candidates=", "id=", "group=", "editors="])
     roles_of = cache(columns.assign)
     prompts, causes = [], []
     for row in open_file(path, columns.likeness).rows():
         try:
-            prompts.append(_prompt(row, roles_of(tuple(row.cells)), path.parent))
+            roles = roles_of(tuple(row.cells), cells.contents(row.cells), False)
+            prompts.append(_prompt(row, roles, path.parent))
         except ValidationError as error:
             causes.append(f"{row.origin}: {explain(error)}")
         except BadInput as error:
@@ -60,7 +62,7 @@ def _prompt(row: Row, roles: Roles, base: Path) -> Prompt:
     if missing := [role for role in _Row.model_fields if not roles[role]]:
         raise BadInput(f"no column is named {missing[0]} (found: {listed(row.cells)})")
     places = [place for place in image_places(row, roles["source"]) if not cells.is_blank(place[1])]
-    given = _Row(instruction=text_of(row, roles, "instruction"), source=places)
+    given = _Row(instruction=instruction_of(row, roles), source=places)
     sources = (cells.picture(cell, column, base, None) for column, cell in places)
     return Prompt(given.instruction, tuple(map(checked, sources)))
 

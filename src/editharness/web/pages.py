@@ -4,14 +4,25 @@ import base64
 import hashlib
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 
 def render_page(name: str, /, **values: object) -> str:
     """Fill `templates/NAME.html`. Every value is escaped, and only the page's own script may run."""
-    return _environment().get_template(f"{name}.html").render(values)
+    page = _environment().get_template(f"{name}.html").render(values)
+    return f"{page}\n<!-- sha256 {hashlib.sha256(page.encode()).hexdigest()} -->\n"
+
+
+def is_own_page(path: Path, title: str) -> bool:
+    """Whether we wrote this file under this title, and nobody has changed it. Early pages had no hash."""
+    content = path.read_bytes()
+    if f"<title>{escape(title)} · editharness</title>".encode() not in content[:4096]:
+        return False
+    page, mark, end = content.rpartition(b"\n<!-- sha256 ")
+    return not mark or end.decode(errors="replace") == f"{hashlib.sha256(page).hexdigest()} -->\n"
 
 
 def counted(count: int, noun: str) -> str:

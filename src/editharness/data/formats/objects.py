@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from editharness.data.formats import label_studio
 from editharness.data.formats.text import (
     MAX_WHOLE_FILE_BYTES,
     NOT_UNICODE,
@@ -37,7 +38,7 @@ def json_rows(path: Path) -> Iterator[Row]:
     if re.match(r"\s*\{.*\}[ \t]*\n\s*\{", head):
         return json_lines_rows(path)  # Data frames and `datasets` write JSON Lines under this suffix.
     document = read_json(path)
-    if isinstance(document, dict):
+    if isinstance(document, dict) and not label_studio.is_task(document):
         lists = [v for v in document.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
         if all(isinstance(value, dict) for value in document.values()):
             document = [{"id": key} | value for key, value in document.items()]

@@ -1,0 +1,107 @@
+"""The rows that a scored task becomes: all of it, the best of it, or its preference pairs."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from editharness.data import BadRow, Picture, Task
+from editharness.data.merging import PerCandidate
+from editharness.errors import BadImage
+from editharness.judging.judgement import Judgement
+
+# Of the sources and then the candidates, so that an image that is replaced later inherits no score.
+HASHES = "image_hashes"
+_OWN_NAMES = {HASHES, *Judgement.model_fields, "instruction", "source", "candidates", "editors", "group"}
+
+
+@dataclass(frozen=True)
+class Keep:
+    """Which candidates are written. With `pairs`, the other two say which may be the chosen one."""
+
+    best: bool = False
+    min_score: float | None = None
+    pairs: bool = False
+
+    def among(self, scores: Sequence[float | None]) -> list[int]:
+        scored = {index: score for index, score in enumerate(scores) if score is not None}
+        kept = [i for i, score in scored.items() if self.min_score is None or score >= self.min_score]
+        if not self.best:
+            return kept
+        # An unscored candidate might have been the best.
+        return [max(kept, key=scored.__getitem__)] if kept and None not in scores else []
+
+
+@dataclass(frozen=True)
+class Output:
+    """One row to write."""
+
+    own: dict[str, Any]
+    columns: Mapping[str, Any]
+    """The input's other cells."""
+    kept: Sequence[int] | None = None
+    """The places in the input of its candidates, when it has only some of them."""
+
+
+def outputs(row: Task | BadRow, judgement: Judgement, keep: Keep) -> Iterator[Output]:
+    if isinstance(row, BadRow):
+        if keep == Keep():
+            yield Output(judgement.model_dump(), row.columns)
+    elif keep == Keep():
+        yield Output(_task_fields(row, range(len(row.candidates))) | judgement.model_dump(), row.columns)
+    elif keep.pairs:
+        yield from _pairs(row, judgement, keep.among(judgement.scores))
+    elif kept := keep.among(judgement.scores):
+        own = _task_fields(row, kept) | judgement.only(kept).model_dump() | {"kept": kept}
+        yield Output(own, row.columns, kept)
+
+
+def flat_record(output: Output) -> dict[str, Any]:
+    """For JSON Lines and CSV, where a column that differs between a task's rows can be a list."""
+    record = dict(output.own)
+    for name, cell in output.columns.items():
+        if isinstance(cell, PerCandidate) and output.kept is not None:
+            cell = [cell[index] for index in output.kept]
+        if not (name == "id" and isinstance(cell, str) and cell == record["id"]):
+            record[free_name(name, record, output.columns)] = cell
+    return record
+
+
+def free_name(name: str, taken: Collection[str], inputs: Collection[str]) -> str:
+    """An input column whose name the output needs, such as people's `scores`, gets the prefix `input_`."""
+    free = name
+    while free in taken or free in _OWN_NAMES or (free != name and free in inputs):
+        free = f"input_{free}"
+    return free
+
+
+def short_hash(picture: Picture) -> str | None:
+    try:
+        return picture.digest[:16]
+    except BadImage:
+        return None
+
+
+def _task_fields(task: Task, kept: Sequence[int]) -> dict[str, Any]:
+    fields: dict[str, Any] = {
+        "id": task.id,
+        **_shared(task),
+        "candidates": [task.candidates[index] for index in kept],
+    }
+    fields[HASHES] = list(map(short_hash, [*task.sources, *fields["candidates"]]))
+    return fields | ({"editors": [task.editors[index] for index in kept]} if task.editors else {})
+
+
+def _pairs(task: Task, judgement: Judgement, kept: Sequence[int]) -> Iterator[Output]:
+    """Every kept candidate against each one in a lower tier. A tie is no preference."""
+    tiers = judgement.places
+    for pair in ((a, b) for a in kept for b in sorted(tiers) if tiers[a] < tiers[b]):
+        own = {"id": f"{task.id}:{pair[0]}>{pair[1]}", **_shared(task)}
+        for side, index in zip(("chosen", "rejected"), pair, strict=True):
+            own |= {side: task.candidates[index], f"{side}_score": judgement.scores[index]}
+            own |= {f"{side}_editor": task.editors[index]} if task.editors else {}
+        yield Output(own | {"library": judgement.library}, task.columns, pair)
+
+
+def _shared(task: Task) -> dict[str, Any]:
+    source = list(task.sources) if task.sources[1:] else task.sources[0]
+    return {"instruction": task.instruction, "source": source} | ({"group": task.group} if task.group else {})
