@@ -1,6 +1,9 @@
 import json
+import os
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pyarrow as pa
@@ -96,6 +99,15 @@ def test_the_roles_counts_and_first_tasks_are_shown(tmp_path):
     assert code == 0 and "Tasks: 3. Labelled: 3." in output and "No problems." in output
     assert re.search(r"not used +kind", output) and "0-good.png by good, scored 2" in output
     assert "t1" not in output
+
+
+def test_text_that_the_terminal_cannot_show_is_escaped(tmp_path):
+    data = write_lines(
+        tmp_path / "d.jsonl", [read_lines(write_tasks(tmp_path, 1))[0] | {"instruction": "赤"}]
+    )
+    command = [sys.executable, "-m", "editharness", "data", data]
+    done = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert done.returncode == 0 and rb"\u8d64" in done.stdout
 
 
 def test_every_problem_is_listed_in_order(tmp_path):

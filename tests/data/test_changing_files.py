@@ -5,8 +5,9 @@ import pytest
 from editharness import Harness, Task
 from editharness.data import Picture
 from editharness.errors import BadImage
-from editharness.models import Cache
+from editharness.models import Cache, open_model
 from tests.fakes import FakeModel, marked, photo, read_the_mark
+from tests.loopback import Loopback
 
 
 def test_a_picture_stands_for_the_content_that_it_was_hashed_with(tmp_path):
@@ -27,6 +28,21 @@ def test_a_reused_task_is_scored_as_its_files_are_now(tmp_path):
         scores += harness.score_batch([task])[0].scores
         assert task.candidates[0].digest
     assert scores[0] == scores[2] < scores[1]
+
+
+def test_a_served_judge_is_never_sent_a_newer_file_under_the_old_hash(tmp_path, monkeypatch):
+    def overwrite_first(model, questions):
+        marked(photo(74), 0.9).save(path)
+        Picture._decoded.cache_clear()
+        return ask(model, questions)
+
+    marked(photo(74), 0.1).save(path := tmp_path / "a.png")
+    with Loopback() as server:
+        judge = open_model("openai:judge", urls=[server.url])
+        ask = type(judge).ask
+        monkeypatch.setattr(type(judge), "ask", overwrite_first)
+        judgement = Harness(judge=judge).score("Paint it.", photo(74), [path])
+    assert judgement.scores == [None] and "changed" in judgement.error
 
 
 def test_a_file_overwritten_before_the_judge_looks_poisons_no_cache(tmp_path):

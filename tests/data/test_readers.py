@@ -180,6 +180,15 @@ def test_long_rows_form_their_tasks_in_any_order(order):
         assert sorted((c.name[1], e, s) for c, e, s in found) == [(str(n), f"m{n}", n) for n in range(3)]
 
 
+def test_another_spelling_makes_no_new_editor_or_task():
+    row = {"source": "s.png", "output": "a.png", "score": 1}
+    spellings = [("ann", "caf\u00e9", "flux"), ("bob", "cafe\u0301", "FLUX.")]
+    (demo,) = read_demos(
+        [row | {"rater": who, "prompt": text, "model": model} for who, text, model in spellings]
+    )
+    assert (demo.editors, len(demo.votes)) == (("flux",), 2)
+
+
 def test_a_long_task_with_a_gap_or_a_bad_row_is_wrong_as_a_whole():
     rows = [
         {"source": "s.png", "prompt": "P", "output": f"{n}.png", "score": s} for n, s in enumerate([1, ""])

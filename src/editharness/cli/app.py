@@ -1,5 +1,6 @@
 """The commands, and the one place where an error becomes a message and an exit status."""
 
+import io
 import os
 import sys
 import warnings
@@ -32,6 +33,8 @@ def main() -> None:
     # The command line owns its process, which the library never assumes.
     allow_tuning()
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Users' text may not fit the terminal's encoding.
     try:
         app(prog_name="editharness")
     except (EditHarnessError, OSError) as error:

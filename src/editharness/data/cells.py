@@ -26,7 +26,6 @@ _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _BETWEEN_PATHS = re.compile("(?:" + "|".join(f"(?<=\\{end})" for end in SUFFIXES) + r")\s*[|;,\n]\s*", re.I)
 _SUFFIX = "(?:" + "|".join(map(re.escape, SUFFIXES)) + ")"
 NAMES_AN_IMAGE = re.compile(rf"{_SUFFIX}\b", re.IGNORECASE)
-_ENDS_IN_AN_IMAGE = re.compile(rf"""{_SUFFIX}['"\]\s]*$""", re.IGNORECASE)
 _ANSWERS = ("selected", "rating", "number", "choices")
 _YES_OR_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
@@ -77,8 +76,9 @@ def contents(row: Mapping[str, Any]) -> frozenset[tuple[str, str]]:
 
 def kind(cell: Any) -> str | None:
     """`image`; `selected` or `rating` for an answer from Label Studio; `other`; or None when it is blank."""
-    if isinstance(cell, str) and cell.startswith(("{", "[{")):
-        cell = unpacked(cell)
+    if isinstance(cell, str) and not cell.startswith(("{", "[{")):
+        return _kind_of_text(cell)
+    cell = unpacked(cell)
     if isinstance(cell, list | tuple):
         cell = cell[0] if cell else None
     if isinstance(cell, Mapping):
@@ -87,9 +87,7 @@ def kind(cell: Any) -> str | None:
     if is_blank(cell):
         return None
     if isinstance(cell, str | os.PathLike):
-        spelled = str(cell)
-        is_image = spelled.startswith("data:image/") or _ENDS_IN_AN_IMAGE.search(spelled[-20:])
-        return "image" if is_image and "://" not in spelled[:20] else "other"
+        return _kind_of_text(str(cell))
     is_pixels = hasattr(cell, "getbands") or getattr(cell, "ndim", 0) > 1
     return "image" if is_pixels or isinstance(cell, bytes | Picture) else "other"
 
@@ -151,6 +149,14 @@ def several(cell: Any, count: int) -> list[Any]:
     return cell if isinstance(cell, list) else [cell]
 
 
+def for_each(given: Sequence[Any], count: int) -> list[Any]:
+    """A value for each of `count` candidates, from as many cells or from a list in one."""
+    values = list(map(answer, given))
+    if len(values) == 1:
+        return [None] * count if is_blank(values[0]) else several(values[0], count)
+    return values
+
+
 def image_cells(cell: Any) -> list[Any]:
     """One cell for each image that a cell holds."""
     cell = unpacked(cell)
@@ -189,3 +195,9 @@ def picture(cell: Any, column: str, base: Path, within: Path | None, row: Sequen
 
 def _name(cell: Any, column: str) -> str | None:
     return None if isinstance(cell, os.PathLike) else f"the image in {column!r}"
+
+
+def _kind_of_text(cell: str) -> str | None:
+    """An address is no image, since it is never fetched. A list of paths ends in a bracket."""
+    is_path = cell[-20:].rstrip("'\"] \n").lower().endswith(SUFFIXES) and "://" not in cell[:20]
+    return "image" if is_path or cell.startswith("data:image/") else "other" if cell.strip() else None

@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import chain, groupby
 from typing import Any, TypeAlias
+from unicodedata import normalize
 
 from editharness.data.images import Picture
 from editharness.data.rows import Reading
@@ -90,7 +91,12 @@ def repeat_key(reading: Reading) -> Hashable | None:
     if not (by_rater or reading.is_verdict or (reading.named and task.candidates[1:])):
         return None
     name = task.id if reading.named and not by_rater else None
-    return name, task.instruction, tuple(map(_key, task.sources)), frozenset(_candidate_keys(task))
+    return (
+        name,
+        normalize("NFC", task.instruction),
+        tuple(map(_key, task.sources)),
+        frozenset(_candidate_keys(task)),
+    )
 
 
 def finish(reading: Reading) -> Task:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 # The names of each role, without the words that only say "image" or "name".
 NAMES = {
@@ -95,6 +96,7 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
+@lru_cache(maxsize=4096)
 def parts(name: str) -> tuple[str, str]:
     """A name's stem, and its side: the `2`, `b` or `right` that tells it from its fellows."""
     stem = [word for word in words(name) if word not in _FILLER]

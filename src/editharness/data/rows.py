@@ -6,20 +6,21 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache
 from typing import Any
+from unicodedata import normalize
 
 from editharness.data import cells
 from editharness.data.images import Picture
-from editharness.data.labels import UNORDERED, Ballot, translated
 from editharness.data.locating import Data
-from editharness.data.names import parts, sides_of
-from editharness.data.roles import LABEL_ROLES, REQUIRED_ROLES, Contents, Roles, Unclear, option
+from editharness.data.names import sides_of
+from editharness.data.roles import REQUIRED_ROLES, Contents, Roles, Unclear
 from editharness.data.survey import lacking
 from editharness.data.tables import Row
 from editharness.data.tasks import MAX_CANDIDATES, Task
+from editharness.data.verdicts import VoteReader
 from editharness.data.votes import Scores
-from editharness.errors import BadImage, BadInput
+from editharness.errors import BadInput
 
 # Conversations mark where an image goes in the text, which is no part of the instruction.
 _IMAGE_MARKS = re.compile(r"^(?:<image>\s*)+|(?:<image>\s*){1,16}$")
@@ -46,11 +47,14 @@ class RowReader:
     def __init__(self, data: Data, labels: bool) -> None:
         self._data, self._labels = data, labels
         self._seen = data.survey.contents
+        self._of_images = {name for name, kind in self._seen if kind == "image"}
+        self._spellings: dict[str, str] = {}
+        self._votes = VoteReader(data, self.roles)
         self._cached_roles = lru_cache(maxsize=256)(self._assigned)
 
     def roles(self, row: Row) -> Roles:
         """The columns of each role. Some may be lacking."""
-        unseen = cells.contents(row.cells) - self._seen
+        unseen = cells.contents({n: c for n, c in row.cells.items() if n not in self._of_images}) - self._seen
         return self._cached_roles(tuple(row.cells), unseen, tuple(row.roles.items()))
 
     def id(self, row: Row) -> str:
@@ -70,10 +74,12 @@ class RowReader:
         shared = [row.cells.get(name) for name in roles["instruction"] + roles["source"] + roles["group"]]
         if cells.image_cells(cell)[1:] or self._data.benchmark:
             return None
-        shared = [cell.replace("\\", "/").split() if isinstance(cell, str) else cell for cell in shared]
+        shared = [_as_words(cell) if isinstance(cell, str) else cell for cell in shared]
         try:
-            return hashlib.sha256(json.dumps([self.id(row), shared], default=_fingerprint).encode()).digest()
-        except BadImage:
+            return hashlib.sha256(
+                json.dumps([_id_of(row, roles), shared], default=_fingerprint).encode()
+            ).digest()
+        except BadInput:
             return None
 
     def read(self, row: Row, number: int) -> Reading:
@@ -95,7 +101,8 @@ class RowReader:
             for column, cell in sources + places
             if not cells.is_blank(cell)
         ]
-        named = tuple(editors[i] for i in present) if editors and all(editors[i] for i in present) else ()
+        is_known = editors and all(editors[index] for index in present)
+        named = tuple(self._spelling(editors[index]) for index in present) if is_known else ()
         task = Task(
             instruction=instruction_of(row, roles),
             sources=tuple(pictures[: -len(present)]),
@@ -108,10 +115,9 @@ class RowReader:
         )
         if not self._labels:
             return Reading(task)
-        votes = [_of_present(vote, present) for vote in self._votes(row, roles, places, editors)]
         return Reading(
             task,
-            votes=[vote for vote in votes if any(score is not None for score in vote)],
+            votes=self._votes.read(row, roles, places, editors),
             reason=text_of(row, roles, "reason"),
             rater=text_of(row, roles, "rater") if roles["rater"] else None,
             named=bool(_id_of(row, roles)),
@@ -126,17 +132,14 @@ class RowReader:
         except Unclear as error:
             raise Unclear(f"{self._data.table.name}: {error}") from error
 
-    def _each(self, row: Row, columns: Sequence[str], count: int) -> list[Any]:
-        """A value for each candidate, from as many columns or from a list in one."""
-        values = [cells.answer(row.cells.get(column)) for column in columns]
-        if len(values) == 1:
-            return [None] * count if cells.is_blank(values[0]) else cells.several(values[0], count)
-        return values
+    def _spelling(self, editor: str) -> str:
+        """`Flux` and `flux` are one editor, under the spelling that came first."""
+        return self._spellings.setdefault(normalize("NFKC", editor).casefold().rstrip("."), editor)
 
     def _editors(self, row: Row, roles: Roles, count: int) -> list[str]:
         columns = roles["candidates"]
-        if roles["editors"]:
-            names = [cells.text(cell, "editor") for cell in self._each(row, roles["editors"], count)]
+        if given := [row.cells.get(name) for name in roles["editors"]]:
+            names = [cells.text(cell, "editor") for cell in cells.for_each(given, count)]
             if len(names) != count and roles["editors"][0] in ("editors", *self._data.columns.named):
                 raise BadInput(f"there are {len(names)} editors for {count} candidates")
             return names if len(names) == count else []
@@ -158,98 +161,6 @@ class RowReader:
         own += ["scores", "reason"] if self._labels else []
         used |= {role for role in own if roles[role] == (role,)}
         return {name: cell for name, cell in row.cells.items() if name not in used}
-
-    def _votes(
-        self, row: Row, roles: Roles, places: Sequence[tuple[str, Any]], editors: Sequence[str]
-    ) -> Sequence[Scores]:
-        count = len(places)
-        if count == 1 and not roles["rank"]:
-            given = [cells.answer(row.cells.get(name)) for name in roles["scores"] + roles["winner"]]
-            ratings = [rating for cell in given for rating in cells.several(cell, 1)]
-            if ratings[1:] and roles["scores"] == ("scores",):
-                raise BadInput(f"there are {len(ratings)} scores for 1 candidate")
-            return [[self._number(translated(rating, self._data.columns.meanings))] for rating in ratings]
-        if columns := roles["scores"] or roles["rank"]:
-            if not row.ordered:
-                raise BadInput(f"nothing says which editor each value of {columns[0]!r} is for: {UNORDERED}")
-            numbers = [self._number(cell) for cell in self._each(row, columns, count)]
-            if len(numbers) != count:
-                raise BadInput(f"there are {len(numbers)} scores for {count} candidates")
-            return [[-n if n and roles["rank"] else n for n in numbers]]
-        is_sorted = roles["chosen"] or (self._data.published and self._data.published.preferred_first)
-        if is_sorted and not (roles["winner"] or roles["ranking"]):
-            chosen = len(image_places(row, roles["chosen"])) if roles["chosen"] else 1
-            return [[float(index < chosen) for index in range(count)]]
-        ballot = self._ballot(row, roles, places, editors)
-        labels = self._verdicts(row, roles)
-        if len(labels) == count and all(cells.is_number(str(label)) for label in labels):
-            self._check_are_not_counts(row, roles["winner"])
-        verdicts = list(map(ballot.scores, labels))
-        return [[s if there else None for s, there in zip(v, ballot.present, strict=True)] for v in verdicts]
-
-    def _verdicts(self, row: Row, roles: Roles) -> list[Any]:
-        """A list is one ranking in the column of rankings, and several raters' votes in that of winners."""
-        labels = [cells.unpacked(row.cells.get(name)) for name in roles["ranking"]]
-        for name in roles["winner"]:
-            labels += cells.several(cells.answer(row.cells.get(name)), 1)
-        meanings = self._data.columns.meanings
-        return [translated(label, meanings) for label in labels if not cells.is_blank(label)]
-
-    def _check_are_not_counts(self, row: Row, columns: Sequence[str]) -> None:
-        """As many numbers as candidates could be each rater's choice, or each candidate's votes."""
-        is_said = not columns or "winner" in self._data.columns.roles
-        if not is_said and parts(columns[0])[0] not in ("rater", "annotator"):
-            raise Unclear(
-                f"{row.origin}: {columns[0]!r} could count a candidate's votes or give a rater's choice. "
-                f"Add {option('scores', columns)} for counts, or {option('winner', columns)} for choices"
-            )
-
-    def _ballot(
-        self, row: Row, roles: Roles, places: Sequence[tuple[str, Any]], editors: Sequence[str]
-    ) -> Ballot:
-        wide = len(roles["candidates"]) == len(places)
-        sides = sides_of(roles["candidates"]) if wide else []
-        if letters := text_of(row, roles, "letters"):
-            # `AvsC` says that the row shows two of a larger group's candidates, and which.
-            pair = letters.casefold().replace(" ", "").replace("_", "")
-            if len(places) == 2 and pair[1:-1] in ("v", "vs"):
-                sides = [pair[0], pair[-1]]
-            else:
-                raise BadInput(f"the comparison {cells.shown(letters)} is not written like AvsB")
-        names = [
-            [column * wide, *editors[index : index + 1], *_file_names(cell)]
-            for index, (column, cell) in enumerate(places)
-        ]
-        present = [not cells.is_blank(cell) for _, cell in places]
-        first_number = partial(self._first_number, len(places), wide)
-        return Ballot(present, sides, names, bool(letters), first_number, row.ordered)
-
-    def _first_number(self, count: int, wide: bool) -> int | None:
-        """Under `left` and `right`, a 0 might be an index, a "no" or a tie; only a list has indices."""
-        zero, last = "0" in self._all_labels, str(count) in self._all_labels
-        return 1 if last and not zero else 0 if zero and not last and not wide else None
-
-    def _number(self, cell: Any) -> float | None:
-        if cells.could_be_thousands(cell) and not self._has_decimal_commas:
-            raise BadInput(
-                f"the comma in {cell!r} could mark decimals or thousands; write a point or nothing"
-            )
-        return cells.number(cell)
-
-    @cached_property
-    def _has_decimal_commas(self) -> bool:
-        return any(map(cells.shows_decimal_comma, self._all_labels))
-
-    @cached_property
-    def _all_labels(self) -> set[str]:
-        """A second look at the whole table, taken only when one cell cannot be understood alone."""
-        found = set()
-        for row in self._data.rows():
-            roles = self.roles(row)
-            for cell in (cells.answer(row.cells.get(name)) for role in LABEL_ROLES for name in roles[role]):
-                labels = (translated(label, self._data.columns.meanings) for label in cells.several(cell, 1))
-                found |= {str(label).strip().removesuffix(".0") for label in labels}
-        return found
 
 
 def text_of(row: Row, roles: Roles, role: str) -> str:
@@ -277,15 +188,8 @@ def _id_of(row: Row, roles: Roles) -> str:
     return " ".join(cells.identifier(row.cells.get(name)) for name in roles["id"]).strip()
 
 
-def _of_present(vote: Scores, present: Sequence[int]) -> Scores:
-    if any(score is not None and index not in present for index, score in enumerate(vote)):
-        raise BadInput("there is a score for a candidate that has no image")
-    return [vote[index] for index in present]
-
-
-def _file_names(cell: Any) -> list[str]:
-    spelled = cell.strip().replace("\\", "/") if isinstance(cell, str) and len(cell) < 1000 else ""
-    return [spelled, spelled.rpartition("/")[2]]
+def _as_words(cell: str) -> list[str]:
+    return normalize("NFC", cell).replace("\\", "/").split()
 
 
 def _fingerprint(cell: Any) -> str:

@@ -36,10 +36,12 @@ def under_header(lines: Iterable[tuple[int, Sequence[Any]]], name: str, likeness
         if sum(kind(cell) == "image" for cell in cells) > 1:
             raise BadInput(f"{name}, row {number}: it names images, but the header is row {head[top][0]}")
     header: list[str] = []
+    known: set[str] = set()
     for number, raw in chain(head[top:], filled):
         origin = f"{name}, row {number}"
-        if not header or _is_another_header(raw, header):
+        if not header or _is_another_header(raw, known):
             header = as_header(raw)
+            known = {column.casefold() for column in header if column}
             if twice := [column for column, count in Counter(header).items() if column and count > 1]:
                 raise BadInput(f"{origin}: two columns are called {twice[0]!r}")
         else:
@@ -59,8 +61,9 @@ def as_header(cells: Sequence[Any]) -> list[str]:
     return names
 
 
-def _is_another_header(cells: Sequence[Any], header: Sequence[str]) -> bool:
-    names, known = ({name.casefold() for name in each if name} for each in (as_header(cells), header))
+def _is_another_header(cells: Sequence[Any], known: set[str]) -> bool:
+    """It repeats half of the names that are `known` from the header before."""
+    names = {name.casefold() for name in as_header(cells) if name}
     repeats = len(names & known) >= max(2, min(len(names), len(known)) / 2)
     return repeats and not any(kind(cell) == "image" for cell in cells)
 

@@ -28,7 +28,7 @@ def _annotated(row: Row) -> Iterator[Row]:
     if not made:
         yield replace(row, cells=task, skipped=bool(row.cells["annotations"]))
     for annotation in made:
-        answers = {r["from_name"]: _answer(r["value"]) for r in annotation["result"] if "from_name" in r}
+        answers = {str(r["from_name"]): _answer(r["value"]) for r in annotation["result"] if "from_name" in r}
         who = annotation.get("completed_by")
         yield Row(row.origin, task | answers | {"annotator": who["id"] if isinstance(who, dict) else who})
 
