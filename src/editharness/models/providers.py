@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, get_args
 from editharness.errors import BadInput, needs_extra
 from editharness.models.cache import Cache, CacheLike
 from editharness.models.folder import FolderModel
-from editharness.models.protocol import Model, Thinking
+from editharness.models.protocol import Model, Thinking, split_resolution
+from editharness.models.remote.images import DEFAULT_RESOLUTION
 from editharness.models.usage import Budget
 
 if TYPE_CHECKING:
@@ -50,8 +51,10 @@ def open_model(
         with needs_extra(provider):
             adapter = _adapter(provider)
             from editharness.models.remote.model import RemoteModel
+            from editharness.models.remote.service import Service
 
-        return RemoteModel(adapter, name, urls, Cache.of(cache), budget, thinking)
+        name, resolution = split_resolution(name, DEFAULT_RESOLUTION)
+        return RemoteModel(Service(adapter, name, urls, Cache.of(cache), budget, thinking), resolution)
     raise BadInput(
         f"unknown model {name!r}: write local:HUB_ID_OR_FOLDER, openai:NAME, anthropic:NAME, google:NAME "
         "or files:DIR"

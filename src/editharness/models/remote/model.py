@@ -11,7 +11,6 @@ from typing import TypeVar
 
 from editharness.data import Picture
 from editharness.errors import BadInput, Failure, Outage
-from editharness.models.cache import Cache
 from editharness.models.probes import LEAST_ANSWER_MASS
 from editharness.models.protocol import (
     Outcome,
@@ -20,11 +19,9 @@ from editharness.models.protocol import (
     Question,
     Reply,
     Request,
-    Thinking,
-    split_resolution,
 )
 from editharness.models.remote.abilities import THINKING_TOKENS, masses
-from editharness.models.remote.adapter import CUT_OFF, Adapter, Call, Completion
+from editharness.models.remote.adapter import CUT_OFF, Call, Completion
 from editharness.models.remote.batch import Batch
 from editharness.models.remote.faults import Rejected
 from editharness.models.remote.images import DEFAULT_RESOLUTION, upload
@@ -32,7 +29,6 @@ from editharness.models.remote.prompts import blocks, escape, shared_blocks, thr
 from editharness.models.remote.schemas import restore_case
 from editharness.models.remote.service import Service
 from editharness.models.remote.truncation import Truncation
-from editharness.models.usage import Budget
 
 T = TypeVar("T")
 _SAMPLING_TEMPERATURE = 0.7
@@ -42,23 +38,16 @@ _log = logging.getLogger(__name__)
 
 
 class RemoteModel:
-    def __init__(
-        self,
-        adapter: type[Adapter],
-        name: str,
-        urls: Sequence[str],
-        cache: Cache,
-        budget: Budget | None,
-        thinking: Thinking | None = None,
-    ) -> None:
-        self._reopen = partial(RemoteModel, adapter, name, cache=cache, budget=budget, thinking=thinking)
-        name, self._resolution = split_resolution(name, DEFAULT_RESOLUTION)
-        self.name = name if self._resolution == DEFAULT_RESOLUTION else f"{name}@{self._resolution}"
-        self.service = Service(adapter, name, urls, cache, budget, thinking)
+    """`suspected` has every server checked for cutting prompts, and not only Ollama."""
+
+    def __init__(self, service: Service, resolution: int, *, suspected: bool = False) -> None:
+        self.service = service
+        self.name = service.name if resolution == DEFAULT_RESOLUTION else f"{service.name}@{resolution}"
+        self._resolution = resolution
         self.usage = self.service.meter.usage
         self._width = self.service.limits.concurrency * len(self.service.urls)
         self._truncation = Truncation(self._resolution)
-        self._suspected = False
+        self._suspected = suspected
         self._rejected_schemas: set[type[Reply]] = set()
 
     @property
@@ -110,10 +99,7 @@ class RemoteModel:
 
     def examined_at(self, url: str) -> "RemoteModel":
         """The model at one of its endpoints, asked afresh what it can do and trusted with nothing."""
-        alone = self._reopen([url])
-        alone.service.examine()
-        alone._suspected = not self.service.hosted
-        return alone
+        return RemoteModel(self.service.examined_at(url), self._resolution, suspected=not self.service.hosted)
 
     def _first_then_siblings(
         self, groups: list[list[int]], work: Callable[[Batch, int], T], *, same_images: bool

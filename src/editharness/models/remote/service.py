@@ -35,6 +35,7 @@ class Service:
         thinking: Thinking | None,
     ) -> None:
         self.name = name
+        self._reopen = partial(Service, adapter, name, cache=cache, budget=budget, thinking=thinking)
         self.urls = sorted({url.rstrip("/") for url in urls or [adapter.home.url]})
         addresses = [Address(url, adapter.home) for url in self.urls]
         self.limits = Limits.from_environment()
@@ -61,11 +62,12 @@ class Service:
                 self._served = self._recognise()
             return self._served
 
-    def examine(self) -> Served:
-        """Ask afresh what the model can do. From here on, an endpoint gets little patience."""
-        self._pool = self._impatient(self.urls)
-        self._served = self._remember(self._look_anywhere(), afresh=True)
-        return self._served
+    def examined_at(self, url: str) -> "Service":
+        """One endpoint alone, given little patience, and asked afresh what it can do."""
+        alone = self._reopen([url])
+        alone._pool = alone._impatient([url])
+        alone._served = alone._remember(alone._look_anywhere(), afresh=True)
+        return alone
 
     def send(self, call: Call, check: Callable[[], None]) -> Completion:
         """`check` is called before each try, and may raise to prevent it."""
