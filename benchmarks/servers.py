@@ -22,6 +22,7 @@ import platformdirs
 from huggingface_hub import snapshot_download
 
 MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
+OTHER_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 HOME = platformdirs.user_cache_path("editharness-conformance")
 
 # conda-forge's llama.cpp has no converter; this source distribution carries one.
@@ -45,6 +46,18 @@ def llama_server(model: str = MODEL, *options: str) -> AbstractContextManager[Se
     return _serve("llama-server", command, f"openai:{model}", **settings)
 
 
+def llama_text_server(model: str, alias: str, port: int) -> AbstractContextManager[Server]:
+    """The language part of any model, under any name."""
+    folder = once(HOME / "gguf" / model, lambda draft: _convert(model, draft))
+    command = [_llama_program(), "-m", folder / "model.gguf", "--alias", alias, "-c", "1024", "-np", "1"]
+    return _serve("llama-server-text", command, f"openai:{alias}", port)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        return spare.getsockname()[1]
+
+
 def transformers_serve(model: str = MODEL, number_type: str = "float32") -> AbstractContextManager[Server]:
     folder = _snapshot(model)
     command = [Path(sys.executable).with_name("transformers"), "serve", folder, "--device", "cpu"]
@@ -52,9 +65,10 @@ def transformers_serve(model: str = MODEL, number_type: str = "float32") -> Abst
 
 
 @contextmanager
-def _serve(name: str, command: list[str | Path], judge: str, **settings: str) -> Iterator[Server]:
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
+def _serve(
+    name: str, command: list[str | Path], judge: str, port: int = 0, **settings: str
+) -> Iterator[Server]:
+    port = port or free_port()
     origin, log = f"http://127.0.0.1:{port}", HOME / f"{name}.log"
     command = [*command, "--host", "127.0.0.1", "--port", str(port)]
     with (
@@ -97,9 +111,9 @@ def _snapshot(model: str) -> Path:
     def copy(draft: Path) -> None:
         files = snapshot_download(model, allow_patterns=["*.json", "*.txt", "*.safetensors"])
         shutil.copytree(files, draft, dirs_exist_ok=True)
-        file = draft / "preprocessor_config.json"
-        changes = {"size": {"longest_edge": 512}, "do_image_splitting": False}
-        file.write_text(json.dumps(json.loads(file.read_text()) | changes))
+        if (file := draft / "preprocessor_config.json").exists():
+            changes = {"size": {"longest_edge": 512}, "do_image_splitting": False}
+            file.write_text(json.dumps(json.loads(file.read_text()) | changes))
 
     return once(HOME / "snapshots" / model, copy)
 
@@ -109,7 +123,8 @@ def _convert(model: str, draft: Path) -> None:
     script = next(tools.glob("*/vendor/llama.cpp/convert_hf_to_gguf.py"))
     command = [sys.executable, script, _snapshot(model), "--outtype", "f32", "--outfile"]
     run(*command, draft / "model.gguf", packages=tools)
-    run(*command, draft / "projector.gguf", "--mmproj", packages=tools)
+    if (_snapshot(model) / "preprocessor_config.json").exists():
+        run(*command, draft / "projector.gguf", "--mmproj", packages=tools)
 
 
 def _fetch_converter(draft: Path) -> None:
