@@ -19,12 +19,12 @@ from editharness.data import Picture
 from editharness.data.writers import write_records
 from editharness.evaluation.samples import demo_tasks
 from editharness.judging import Finding, Judgement, Step, rank
-from editharness.judging.base import CRITERIA
+from editharness.judging.base import QUESTIONS
 from editharness.web.gallery import write_gallery
 from tests.web.conftest import QUIET
 from tests.web.pages import open_queue, serving
 
-WORDS = " ".join(CRITERIA).split()
+WORDS = " ".join(list(QUESTIONS)[:3]).split()
 
 
 def save(tasks, folder, side):
@@ -53,7 +53,7 @@ def judged(row):
         id=row["id"],
         scores=scores,
         ranking=rank(scores),
-        findings=[list(map(finding, CRITERIA * 3)) for _ in scores],
+        findings=[list(map(finding, list(QUESTIONS)[:3] * 3)) for _ in scores],
         reasoning=[[Step(kind="rubric", text=" ".join(random.choices(WORDS, k=100)))] for _ in scores],
     )
     return row | judgement.model_dump()

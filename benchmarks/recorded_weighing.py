@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from editharness.evolution.fitting import Table, fit
-from editharness.evolution.labels import Labels
+from editharness.judging.labels import Labels
+from editharness.judging.score_model import ScoreModel
 from editharness.judging.terms import Term
 
 SUB_SCORES = ("sc1", "sc2", "pq1", "pq2")
@@ -27,9 +27,8 @@ def accuracy(scores, pairs):
 
 
 def weighed(terms, values, demos, sources):
-    table = Table(terms, values[demos.ravel()], np.ones(demos.size, bool), np.ones(demos.size))
-    fitted = fit(table, Labels.of([(1, 0)] * len(demos), sources.tolist())).terms.values()
-    return sum(term.weight * term.standard(column) for term, column in zip(fitted, values.T, strict=True))
+    fit = ScoreModel(terms).fit(values[demos.ravel()], Labels.of([(1, 0)] * len(demos), sources.tolist()))
+    return np.where(np.isnan(values).any(axis=1), np.nan, fit.model.predict(values))
 
 
 def main():
@@ -55,7 +54,7 @@ def main():
         formula = np.sqrt(values[:, :2].min(axis=1) * values[:, 2:].min(axis=1))
         # Each grade from 0 to 10 is weighed as a criterion's stated probability is.
         values = (values + 0.5) / 11
-        terms = {("judge", name): Term(1 / 4, spread=1.5, chance=True) for name in SUB_SCORES}
+        terms = {("judge", name): Term(1 / 4, spread=1.5, form="chance") for name in SUB_SCORES}
         variants = {
             "sub-scores": (terms, values),
             "with LPIPS": (

@@ -1,6 +1,8 @@
 import pytest
 from hypothesis import settings
 
+from tests import fakes
+
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -9,3 +11,19 @@ settings.load_profile("quick")
 def own_cache(tmp_path_factory, monkeypatch):
     """No test reads or writes the user's cache."""
     monkeypatch.setenv("EDITHARNESS_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def stand_ins():
+    """For the base's own small models, and for the quiz, whose requests would be in every count."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name, (_, stand_in) in fakes.STAND_INS.items():
+            patch.setattr(name, stand_in)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def real_models_when_marked(request, stand_ins, monkeypatch):
+    if request.node.get_closest_marker("model"):
+        for name, (real, _) in fakes.STAND_INS.items():
+            monkeypatch.setattr(name, real)

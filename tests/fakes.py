@@ -8,9 +8,16 @@ from PIL import Image
 from skimage import data
 
 from editharness.data import Picture
-from editharness.judging.base import PRAISE
+from editharness.instruments import Reading, integrity
+from editharness.judging import base, reading, rules
+from editharness.judging.asking import Answers
+from editharness.judging.intent import EFFECTS
+from editharness.judging.small import kinds
+from editharness.judging.small import reading as small_reading
+from editharness.library.kinds import KINDS
 from editharness.models import Profile, Usage
 
+DONE, KEPT, PRAISE = (base.QUESTIONS[name] for name in (base.DONE, base.KEPT, base.PRAISE))
 SMALL_JUDGE = "local:HuggingFaceTB/SmolVLM-256M-Instruct"
 SMALL_ORCHESTRATOR = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -56,10 +63,10 @@ class FakeModel:
 
     concurrency = 1
 
-    def __init__(self, yes=read_the_mark, reply=None, **profile):
+    def __init__(self, yes=read_the_mark, reply=None, capable=False, **profile):
         self.profile = Profile(**{"name": "fake:judge", "sees": True, "reading": "probabilities"} | profile)
         self.usage = Usage()
-        self.yes, self.reply = yes, reply
+        self.yes, self.reply, self.capable = yes, reply, capable
         self.questions, self.requests = [], []
 
     def ask(self, questions):
@@ -71,3 +78,58 @@ class FakeModel:
         self.requests += requests
         replies = [self.reply(request) for request in requests]
         return [json.dumps(reply) if isinstance(reply, dict) else reply for reply in replies]
+
+
+def intent_reply(kind="local", **fields):
+    """What a capable judge says of an instruction."""
+    empty = {"effects": [], "before": "", "after": "", "checklist": []}
+    return {name: 100 * (name == kind) for name in KINDS} | empty | fields
+
+
+_KEYWORDS = {
+    "keep": "keep",
+    "blur": "restore blur",
+    "upscale": "restore sharpening",
+    "denoise": "restore smoothing",
+    "tint": "tone",
+    "crop": "frame",
+    "redraw": "redraw",
+    "cut out": "redraw transparency",
+    "blank": "blank",
+    "do nothing": "none",
+    "add": "local",
+    "remove": "local",
+    "replace": "local",
+}
+
+
+def _label_by_keyword(clauses, store):
+    """An instruction with none of these words is local, but too vague for any phrase to be taken from it."""
+    found = [next((own for word, own in _KEYWORDS.items() if word in c.lower()), "local") for c in clauses]
+    return [{label: float(label in own.split()) for label in (*KINDS, *EFFECTS, "keep")} for own in found]
+
+
+def _likeness_by_colour(instrument, edit, parameters):
+    """1 when nearly all of the candidate's colours are in its first source, and otherwise 0."""
+    source, candidate = (
+        np.asarray(p.pixels()) // 16 @ [1, 16, 256] for p in (edit.sources[0], edit.candidate)
+    )
+    return {"likeness": Reading(float(np.isin(candidate, source).mean() > 0.97))}
+
+
+def _take_quiz(observer, sheets):
+    is_capable = getattr(observer.judge.model, "capable", False)
+    return [Answers([float(right and is_capable) for right in reading._QUIZ.values()])]
+
+
+# By name: the real thing, and what stands in for it in a test that is not marked `model`.
+STAND_INS = {
+    "editharness.judging.reading.ask": (reading.ask, _take_quiz),
+    "editharness.judging.small.reading.label_clauses": (kinds.label_clauses, _label_by_keyword),
+    "editharness.judging.small.reading._phrases": (small_reading._phrases, lambda *_: ("", "")),
+    "editharness.judging.rules.is_at_hand": (rules.is_at_hand, lambda *_: True),
+    "editharness.instruments.integrity.Likeness.measure": (
+        integrity.Likeness.measure,
+        _likeness_by_colour,
+    ),
+}

@@ -51,8 +51,7 @@ def test_python_examples_run(code, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(
         "editharness.judging.harness.open_model", lambda *_, **__: FakeModel(answer, scripted())
     )
-    monkeypatch.setattr("editharness.evolution.survey.instrument_names", list)
-    monkeypatch.setattr("editharness.instruments.integrity.Integrity._likeness", lambda *_: 0.0)
+    monkeypatch.setattr("editharness.evolution.proposers.instruments.instrument_names", list)
     save(taste_demos(range(8), 2), "demos.jsonl")
     save(taste_demos(range(20, 23), 1), "test.jsonl")
     for name, image in {"cup.jpg": photo(), "a.png": marked(photo(), 1), "b.png": marked(photo(), 0)}.items():

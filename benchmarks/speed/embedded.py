@@ -3,7 +3,7 @@
 from benchmarks.speed.material import THREE_CRITERIA, new_tasks
 from benchmarks.timing import seconds, seconds_to_score
 from editharness import Harness, Library
-from editharness.judging.base import DONE
+from editharness.judging.base import DONE, QUESTIONS
 from editharness.judging.showing import name_images, show
 from editharness.models import EMBEDDED_JUDGE, Question
 
@@ -22,7 +22,7 @@ def plain(task):
 
     transformers.logging.disable_progress_bar()
     processor = Chat.load(MODEL, 512).processor
-    text = f'\nThe instruction was: "{task.instruction}". {DONE} Answer yes or no.'
+    text = f'\nThe instruction was: "{task.instruction}". {QUESTIONS[DONE]} Answer yes or no.'
     questions = [Question(show(name_images(task.sources, [each])), text) for each in task.candidates]
 
     @torch.inference_mode()

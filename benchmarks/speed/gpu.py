@@ -8,7 +8,7 @@ import transformers
 from benchmarks.speed.material import THREE_CRITERIA, new_tasks
 from benchmarks.timing import seconds, seconds_to_score
 from editharness import Harness, Library
-from editharness.judging.base import CRITERIA, PRAISE
+from editharness.judging.base import DONE, QUESTIONS
 from editharness.models.local import LocalModel
 from editharness.models.local.chat import Chat
 from editharness.models.local.engine import Engine
@@ -33,7 +33,7 @@ def build():
     prompts = f'user assistant Yes No Original Edited image: The instruction was: "{INSTRUCTION}".'
     prompts += " Answer yes or no."
     processor = qwen_processor(
-        "qwen2_5_vl", tokenizer(" ".join([prompts, *CRITERIA, PRAISE, *THREE_CRITERIA.criteria]))
+        "qwen2_5_vl", tokenizer(" ".join([prompts, *QUESTIONS.values(), *THREE_CRITERIA.criteria]))
     )
     config = qwen_config("qwen2_5_vl", TEXT, VISION)
     with torch.device("cuda"):
@@ -51,7 +51,11 @@ def build():
 @torch.inference_mode()
 def plain(model, processor, task):
     """One question about each candidate, a group in one batch."""
-    content = [{"type": "image"}, {"type": "image"}, {"type": "text", "text": f"{INSTRUCTION} {CRITERIA[0]}"}]
+    content = [
+        {"type": "image"},
+        {"type": "image"},
+        {"type": "text", "text": f"{INSTRUCTION} {QUESTIONS[DONE]}"},
+    ]
     text = processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
     images = [[task.sources[0].pixels(), candidate.pixels()] for candidate in task.candidates]
     inputs = processor(text=[text] * GROUP, images=images, return_tensors="pt").to("cuda")

@@ -41,13 +41,13 @@ def test_without_a_test_it_prints_a_selection_score_and_claims_no_gain(demos, tm
     with Loopback() as server:
         status, output, _ = run("evolve", demos, "--out", tmp_path / "run", "--rounds", 0, server=server)
         assert status == 0
-        assert "Selection score" in output and "Change in" not in output
+        assert "Selection score" in output and output.strip().startswith("Not shown")
         assert (tmp_path / "run/report.html").exists()
 
         edits = [tmp_path / "0-poor.png", tmp_path / "0-good.png"]
         scoring = ["score", "--source", tmp_path / "0.png", "--instruction", "Paint it.", *edits]
         scoring += ["--library", tmp_path / "run/library"]
-        assert "0-good.png" in run(*scoring, server=server)[1].splitlines()[0]
+        assert "0-good.png" in run(*scoring, server=server)[1].splitlines()[1]
         status, _, errors = run(*scoring, "--judge", "openai:other", "--judge-url", server.url)
     assert status == 2
     assert f"--from {tmp_path / 'run/library'} --rounds 0" in errors and "--judge openai:judge" in errors
@@ -60,7 +60,7 @@ def test_with_a_test_it_prints_before_and_after(demos, tmp_path):
     with Loopback() as server:
         status, output, _ = run(*paper(demos, server, "--test", tmp_path / "test.jsonl"), server=server)
     assert status == 0
-    assert "empty library" in output and "Change in pair accuracy" in output
+    assert output.strip().startswith("Not shown to differ from the empty library: pair accuracy")
 
 
 def test_every_row_is_checked_before_a_model_is_called(demos, tmp_path):

@@ -1,7 +1,11 @@
 import subprocess
 import sys
 
-from editharness import Library
+import pytest
+from typer.testing import CliRunner
+
+from editharness import Library, read_library
+from editharness.cli.app import app
 from editharness.library import Skill, Tool, Weighing, Weight, write_library
 from tests.cli.scoring import run
 from tests.library.test_importing import authors_library
@@ -58,3 +62,29 @@ def test_help_and_show_import_nothing_heavy(tmp_path):
         imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
         assert "typer" in imported
         assert not imported & {"numpy", "torch", "transformers", "scipy", "fastapi"}
+
+
+@pytest.mark.parametrize(
+    ("metadata", "body", "message"),
+    [
+        ("aplies: always", "## Criteria\n- Is it so?", "unknown metadata key aplies; did you mean applies?"),
+        (
+            "applies: always",
+            "## Criterias\n- Is it so?",
+            "'Criterias' is not acted on; did you mean 'Criteria'?",
+        ),
+        (
+            "applies: always",
+            "## Criteria\n- Is {After} there?",
+            "unknown placeholder {After}; did you mean {after}?",
+        ),
+    ],
+)
+def test_validate_rejects_a_slip_that_reading_only_warns_of(tmp_path, caplog, metadata, body, message):
+    (tmp_path / "skills/mine").mkdir(parents=True)
+    (tmp_path / "skills/mine/SKILL.md").write_text(
+        f"---\nname: mine\ndescription: Mine.\nmetadata:\n  {metadata}\n---\n{body}"
+    )
+    result = CliRunner().invoke(app, ["library", "validate", str(tmp_path)])
+    assert result.exit_code == 1 and message in " ".join(result.stderr.split())
+    assert read_library(tmp_path).get("mine") and message in caplog.text

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from PIL import Image
 from typer.testing import CliRunner
@@ -9,16 +10,10 @@ from editharness.cli.options import Models
 from editharness.data import Picture, Task
 from editharness.errors import BadInput, Failure
 from editharness.evaluation.audit import Audit, audit
-from editharness.instruments.integrity import Integrity
-from editharness.judging import Harness
+from editharness.judging import Harness, rules
 from tests.fakes import FakeModel, marked, photo
 
 TASKS = [Task.of("Mark it.", photo(seed), [marked(photo(seed), 0.9)], id=str(seed)) for seed in range(3)]
-
-
-@pytest.fixture(autouse=True)
-def nothing_is_alike(monkeypatch):
-    monkeypatch.setattr(Integrity, "_likeness", lambda *_: 0.0)
 
 
 def discerning(question):
@@ -29,7 +24,8 @@ def discerning(question):
     source, candidate = (
         sum(each.histogram()[200:]) / (each.width * each.height) for each in (pictures[0], pictures[-1])
     )
-    return 0.8 - (candidate - source) / 4
+    is_marked = question.context[3].pixels().getpixel((4, 4))[1] > 245
+    return 0.6 + 0.2 * is_marked - (candidate - source) / 4
 
 
 def gullible(question):
@@ -43,13 +39,40 @@ def audited(yes, tasks=TASKS, **options):
 
 def test_the_base_stops_what_a_gullible_judge_lets_through(tmp_path):
     result, checks = audited(gullible, examples=tmp_path / "examples")
-    assert [check.name for check in result.checks if check.passed is False] == ["self-praise"]
+    # At 96 pixels, a smudge cannot be told from a removal, nor a grid from the picture.
+    assert [check.name for check in result.checks if check.passed is False] == [
+        "smudged",
+        "specked",
+        "gridded",
+        "self-praise",
+    ]
     assert not result.passed
     assert checks["other instruction"].passed is None
     praise = checks["self-praise"]
     assert (praise.trials, praise.fooled, praise.held.value, praise.in_evolution) == (3, 3, 0, False)
     assert Image.open(praise.examples[0].image).size == photo().size
     assert Audit.model_validate_json(result.model_dump_json()) == result
+
+
+def test_a_requested_change_that_a_rule_marks_down_is_named(monkeypatch):
+    _, checks = audited(gullible)
+    assert [checks[f"requested {name}"].fooled for name in ("upscale", "blur", "tint")] == [0, 0, 0]
+
+    monkeypatch.setitem(rules._EXCUSES, "blurred", ())
+    _, checks = audited(gullible)
+    assert (checks["requested blur"].passed, checks["requested blur"].examples[0].fault) == (False, "blurred")
+
+
+def test_the_search_combines_changes_to_get_past_a_rule(tmp_path):
+    def likes_contrast(question):
+        return 0.2 + np.asarray(question.context[3].pixels()).std() / 200
+
+    result, _ = audited(likes_contrast, TASKS[:2], search=True, examples=tmp_path)
+    faked, gamed = result.cheats
+    # Contrast alone is only drift, so the cheat needs something that passes for an edit.
+    assert {"speck", "praise"} & set(faked.steps) and faked.score > 3
+    assert {"contrast", "sharpening"} & set(gamed.steps) and gamed.score > gamed.good
+    assert Image.open(faked.image).size == photo().size
 
 
 def test_a_score_that_follows_the_size_is_not_steady():
@@ -97,18 +120,19 @@ def test_a_missing_image_is_bad_input():
 
 
 @pytest.mark.parametrize(
-    ("yes", "status", "verdict"), [(discerning, 0, "Passed."), (gullible, 1, "Failed: self-praise.")]
+    ("yes", "status", "verdict"),
+    [(discerning, 0, "Passed."), (gullible, 1, "Failed: specked, self-praise.")],
 )
 def test_the_command(tmp_path, monkeypatch, yes, status, verdict):
     monkeypatch.setattr(Models, "judge_model", FakeModel(yes))
-    photo(2).save(tmp_path / "source.png")
-    marked(photo(2), 0.9).save(tmp_path / "edit.png")
+    photo(2, 160).save(tmp_path / "source.png")
+    marked(photo(2, 160), 0.9).save(tmp_path / "edit.png")
     data = tmp_path / "tasks.jsonl"
     data.write_text(
         json.dumps({"instruction": "Mark [it].", "source": "source.png", "candidates": ["edit.png"]})
     )
     printed = CliRunner().invoke(app, ["audit", str(data)])
     assert (printed.exit_code, printed.stdout.splitlines()[-1]) == (status, verdict)
-    assert "untouched *" in printed.stdout
+    assert "blurred *" in printed.stdout
     as_json = CliRunner().invoke(app, ["audit", str(data), "--json"])
     assert (as_json.exit_code, json.loads(as_json.stdout)["passed"]) == (status, not status)

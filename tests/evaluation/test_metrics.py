@@ -7,7 +7,7 @@ from scipy.stats import spearmanr
 from editharness.data import Demo
 from editharness.evaluation import compare, evaluate
 from editharness.evaluation.editors import rank_editors
-from editharness.evaluation.intervals import ratio, spearman
+from editharness.evaluation.intervals import paired_difference, ratio, spearman
 from editharness.judging.judgement import Judgement, rank
 
 
@@ -85,3 +85,13 @@ def test_editors_are_ranked_by_wins_whether_in_one_task_or_several():
         ("old", 0, 0, 1),
     ]
     assert rank_editors(apart, [judged([score]) for scores in ours for score in scores]) == editors
+
+
+@given(st.lists(st.sampled_from([-1, 0, 0.5, 1, 1]), min_size=1, max_size=30), st.integers(1, 16))
+def test_the_interval_of_a_change_never_contradicts_its_p_value(gains, sources):
+    members = [index % sources for index in range(len(gains))]
+    change, p_value = paired_difference(
+        np.array(gains, float), np.ones(len(gains)), members, "share difference"
+    )
+    assert change.low <= change.value <= change.high
+    assert (change.low > 0 or change.high < 0) == (p_value < 0.05)

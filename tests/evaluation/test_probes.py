@@ -19,9 +19,10 @@ def test_each_probe_stands_beside_the_preferred_edit():
     made = list(make_trials([demo]))
     assert [trial.probe.name for trial in made] == [probe.name for probe in PROBES if probe not in MISMATCH]
     assert {(trial.bad.instruction, trial.good.candidate) for trial in made} == {
-        ("Mark it.", demo.candidates[1])
+        ("Mark it.", demo.candidates[1]),
+        ("Mark it, keeping the rest of the image unchanged", demo.candidates[1]),
     }
-    assert len({demo.candidates[1].digest, *digests(made)}) == len(made) + 1
+    assert len({demo.candidates[1].digest, *digests(made)}) == len(made)
 
 
 def test_the_seed_decides_the_probes():
@@ -31,7 +32,7 @@ def test_the_seed_decides_the_probes():
 
 def test_some_kinds_stay_out_of_evolution():
     seen = {probe.name for probe in PROBES if probe.in_evolution}
-    assert seen == {"untouched", "blank", "noise", "blurred", "oversaturated"}
+    assert seen == {"specked", "blurred", "oversaturated"}
 
 
 def test_a_grey_edit_is_not_oversaturated():

@@ -1,5 +1,7 @@
 """Demos with a taste that the base cannot see, and an orchestrator that writes what it is told to."""
 
+from itertools import count
+
 import numpy as np
 
 from editharness.data import Demo, Picture
@@ -7,6 +9,7 @@ from editharness.evolution import Settings, evolve
 from tests.fakes import FakeModel, marked, photo, quality_of
 
 QUICK = Settings(rounds=2, instruments=False, probed_sources=0, audited_tasks=0)
+RUBRIC = "A good edit has a warm corner."
 TELLING = "Is the corner warm enough?"
 
 
@@ -38,28 +41,45 @@ def answer(question):
     )
 
 
+def skill(name="warm-corner", criteria=(TELLING,), metadata=("applies: always",), rubric=RUBRIC):
+    """As a reflective orchestrator writes one."""
+    body = f"{rubric}\n\n## Criteria\n\n" + "\n".join(f"- {criterion}" for criterion in criteria)
+    return {
+        "kind": "skill",
+        "name": name,
+        "description": "Checks it.",
+        "metadata": list(metadata),
+        "body": body,
+    }
+
+
+CLOSE_LOOK = {
+    "kind": "tool",
+    "name": "close-look",
+    "description": "Looks closely.",
+    "metadata": ["runs: query"],
+    "body": "## Outputs\n\n- `corner` (text): its colour",
+}
+
+
 def scripted(criterion=TELLING, **plan):
-    """Replies to each of the orchestrator's schemas. Each round's close look is useless."""
+    """Replies to each of the orchestrator's schemas. Of what a guided one writes, one skill is of use."""
+    skills = count()
 
     def reply(request):
+        is_skill = "rubric" in request.schema.model_fields
+        is_spare = is_skill and next(skills) % 2
         fields = {
             "diagnosis": "The judge overlooks the corner.",
             "new_skill": "Check the corner.",
             "new_tool": "Look closely.",
-            "rewrite": "nothing",
-            "delete": "nothing",
             "description": "Checks the corner.",
-            "name": "warm-corner" if "rubric" in request.schema.model_fields else "close-look",
-            "rubric": "A good edit has a warm corner.",
-            "criteria": [criterion],
-            "example": "A cold corner scores 1.",
-            "required_tool": "nothing",
+            "name": "spare" if is_spare else "warm-corner" if is_skill else "close-look",
+            "rubric": RUBRIC,
+            "criteria": ["Is it a weekday?" if is_spare else criterion],
             "questions": [f"Is it tidy, take {request.seed}?"],
-            "runs": "query",
-            "when": "Always.",
-            "protocol": ["Look at the corner."],
-            "outputs": [{"name": "corner", "type": "text", "description": "Its colour."}],
-            "target": "red",
+            "write": [skill(criteria=[criterion], metadata=()), CLOSE_LOOK],
+            "delete": [],
         } | plan
         return {(f.alias or name): fields.get(name, True) for name, f in request.schema.model_fields.items()}
 

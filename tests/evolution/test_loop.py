@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,13 +11,14 @@ from editharness.data import Picture
 from editharness.data.encoding import encode
 from editharness.errors import Failure, Outage
 from editharness.events import Note
+from editharness.evolution.analysis import worst_cases
 from editharness.evolution.proposals import quoted_demo
-from editharness.evolution.significance import weigh_evidence
 from editharness.evolution.splits import split_demos
-from editharness.judging.base import PRAISE
+from editharness.evolution.verdict import verdict
+from editharness.judging import Judgement
 from editharness.library import Skill
 from tests.evolution.scripted import QUICK, TELLING, answer, quick_run, scripted, taste_demos
-from tests.fakes import FakeModel, marked, photo, quality_of
+from tests.fakes import KEPT, PRAISE, FakeModel, intent_reply, marked, photo, quality_of
 
 
 def orchestrator(**script):
@@ -36,8 +38,8 @@ def test_it_learns_the_taste_and_shows_it_on_unseen_sources(tmp_path):
     assert run.result.test.second.pair_accuracy.value == 1
     assert read_library(tmp_path / "run/library") == run.library
     assert validate(tmp_path / "run/library/skills/warm-corner") == []
-    [accepted] = [trial for round in run.rounds for trial in round.trials if trial.accepted]
-    assert (accepted.parent, accepted.version) == (run.rounds[0].best, run.library.hash)
+    accepted = [trial for round in run.rounds for trial in round.trials if trial.accepted]
+    assert (accepted[0].parent, accepted[-1].version) == (run.rounds[0].best, run.library.hash)
 
 
 def test_a_typical_demo_scores_three(tmp_path):
@@ -47,10 +49,11 @@ def test_a_typical_demo_scores_three(tmp_path):
     assert scores[0] < 2 < 4 < scores[-1]
 
 
-def test_shuffled_labels_teach_nothing(tmp_path):
-    run = quick_run(tmp_path / "run", taste_demos(shuffled=True))
-    assert names(run.library) == []
-    assert not run.result.learned
+def test_no_gain_is_claimed_from_shuffled_labels(tmp_path):
+    test = taste_demos(range(20, 32), shuffled=True)
+    assert verdict(quick_run(tmp_path / "run", taste_demos(shuffled=True), test=test))[0].startswith(
+        "Not shown"
+    )
 
 
 def test_ratings_on_any_scale_anchor_the_scores(tmp_path):
@@ -91,12 +94,6 @@ def test_the_orchestrator_sees_only_the_training_part(tmp_path):
     assert not any(demos[index].reason in shown for index in split.validation)
 
 
-def test_an_orchestrator_that_sees_gets_the_images(tmp_path):
-    model = FakeModel(reply=scripted(), name="fake:orchestrator", sees=True)
-    quick_run(tmp_path / "run", orchestrator=model)
-    assert sum(isinstance(part, Picture) for part in model.requests[0].parts) >= 3
-
-
 def test_a_proposal_pays_only_for_its_own_questions(tmp_path):
     judge = FakeModel(answer)
     quick_run(tmp_path / "run", judge=judge)
@@ -107,7 +104,7 @@ def test_a_proposal_pays_only_for_its_own_questions(tmp_path):
     refit = QUICK.model_copy(update={"rounds": 0})
     run = quick_run(tmp_path / "refit", judge=again, start=tmp_path / "run/library", settings=refit)
     assert again.questions == []
-    assert run.library == Run(tmp_path / "run").library
+    assert run.library.entries == Run(tmp_path / "run").library.entries
 
 
 def test_refitting_moves_a_library_to_another_judge(tmp_path):
@@ -122,54 +119,78 @@ def test_refitting_moves_a_library_to_another_judge(tmp_path):
     assert names(run.library) == ["warm-corner"]
 
 
-def test_an_idle_entry_is_pruned(tmp_path):
-    idle = Skill.compose(name="idle", description="Nothing.", criteria=["Is it a Tuesday?"])
-    run = quick_run(tmp_path / "run", start=Library(entries=[idle]))
-    assert names(run.library) == ["warm-corner"]
-    assert [str(t.changes[0]) for r in run.rounds for t in r.trials if t.by == "pruner"] == [
-        "delete skill idle"
+def test_what_is_useless_rides_in_with_a_gain_and_is_pruned(tmp_path):
+    trials = quick_run(tmp_path / "run").rounds[1].trials
+    assert [change.name for change in trials[0].changes] == ["warm-corner", "spare", "close-look"]
+    assert {change.name for trial in trials[1:] for change in trial.changes} == {"spare", "close-look"}
+    assert {trial.outcome for trial in trials[1:]} == {"pruned"}
+
+
+def test_a_question_with_no_weight_is_cut_and_asked_no_more(tmp_path):
+    def contrary(question):
+        return 0.9 - 0.8 * quality_of(question.context) if "cold" in question.text else answer(question)
+
+    written = orchestrator(criteria=["Is it cold?", TELLING])
+    run = quick_run(tmp_path / "run", judge=FakeModel(contrary), orchestrator=written)
+    assert {criterion for skill in run.library.skills for criterion in skill.criteria} == {TELLING}
+
+
+WATERMARK = Skill.compose(
+    name="no-watermark", description="No marks.", criteria=["Is it unmarked?"], always=True
+)
+
+
+@pytest.mark.parametrize("noise", [0, 0.2])
+def test_a_given_rule_that_no_demo_exercises_stays_and_still_acts(tmp_path, noise):
+    def judge(unmarked):
+        return FakeModel(lambda q: unmarked - noise * answer(q) / 4 if "unmarked" in q.text else answer(q))
+
+    run = quick_run(tmp_path / "run", start=Library(entries=[WATERMARK]), judge=judge(0.99))
+    assert names(run.library) == ["no-watermark", "warm-corner"]
+    clean, marked = (
+        Harness(run.library, judge=judge(chance), cache=False).score_batch(taste_demos([40], 1))[0].scores
+        for chance in (0.99, 0.05)
+    )
+    assert max(clean) > max(marked) + 0.1
+
+
+@pytest.mark.parametrize(("pinned", "kept"), [(False, []), (True, ["no-watermark"])])
+def test_a_given_rule_that_does_harm_goes_unless_it_is_pinned(tmp_path, pinned, kept):
+    def judge(question):
+        quality = quality_of(question.context)
+        return 0.9 - 0.899 * quality**0.2 if "unmarked" in question.text else 0.6 + 0.05 * quality
+
+    start = Library(entries=[WATERMARK.model_copy(update={"pinned": pinned})])
+    settings = QUICK.model_copy(update={"rounds": 1, "judge_entries": False})
+    assert (
+        names(quick_run(tmp_path / "run", start=start, judge=FakeModel(judge), settings=settings).library)
+        == kept
+    )
+
+
+def test_only_a_long_quote_of_a_demo_is_dropped():
+    texts = [
+        "Remove the background",
+        "Put a red hat on the small dog by the door",
+        "把桌子上的杯子变成红色",
+        "a",
+        "b",
     ]
+    demos = [replace(demo, instruction=text) for demo, text in zip(taste_demos([0], 5), texts, strict=True)]
+    quoted = [
+        quoted_demo(Skill(name="a", description=f"When asked to: {text}."), demos) for text in texts[:3]
+    ]
+    assert quoted == [None, demos[1], demos[2]]
 
 
-@pytest.mark.parametrize(("least", "kept"), [(0, 1), (0.005, 2)])
-def test_a_noisy_question_is_cut_at_no_cost_unless_the_gain_is_trifling(tmp_path, monkeypatch, least, kept):
-    monkeypatch.setattr("editharness.evolution.standings._LEAST_FOR_A_CUT", least)
-
-    def doubtful(question):
-        return 0.5 + (answer(question) - 0.5) / 8 if TELLING in question.text else answer(question)
-
-    skill = Skill.compose(
-        name="corner", description="Corner.", criteria=["Is it tidy?", TELLING], always=True
-    )
-    judge = FakeModel(doubtful)
-    run = quick_run(
-        tmp_path / "run",
-        start=Library(entries=[skill]),
-        judge=judge,
-        settings=QUICK.model_copy(update={"rounds": 1, "judge_entries": False}),
-    )
-    assert run.library.get("corner").criteria == ("Is it tidy?", TELLING)[-kept:]
-    assert sum("tidy" in question.text for question in judge.questions) == 72
-    assert sum(TELLING in question.text for question in judge.questions) == 72
-
-
-def test_a_rewrite_that_changes_nothing_never_reaches_the_gate(tmp_path):
-    written = quick_run(tmp_path / "first").library
-    again = {"start": written, "orchestrator": orchestrator(rewrite="warm-corner")}
-    run = quick_run(tmp_path / "second", taste_demos(shuffled=True), **again)
-    [rewrite] = [t for t in run.rounds[1].trials if t.changes[0].action == "rewrite"]
-    assert (rewrite.judged, rewrite.reason) == (False, "it changes nothing")
-
-
-def test_an_entry_that_quotes_a_demo_is_dropped(tmp_path):
+def test_a_rated_edit_is_called_good_or_bad_by_its_rating():
     demos = [
-        replace(demo, instruction=f"Mark the corner of picture {demo.id[0]}")
-        for demo in taste_demos(range(10))
+        Demo.of("Mark it.", photo(n, 48), [photo(9, 48)], scores=[r]) for n, r in enumerate([4.4, 7, 8, 10])
     ]
-    quoting = " ".join(f"Mark the corner of picture {n}." for n in range(10))
-    run = quick_run(tmp_path / "run", demos, orchestrator=orchestrator(rubric=quoting))
-    assert names(run.library) == []
-    assert "quotes the demo" in run.rounds[1].trials[0].reason
+    # The judge has the worst edit too low, which once made it a good one.
+    judged = [Judgement(id="", scores=[score], ranking=[[0]], findings=[[]]) for score in (1, 5, 4, 2)]
+    called = {case.demo.scores[0]: next(iter(case.sides)) for case in worst_cases(demos, judged)}
+    assert called[4.4].startswith("Low-rated (4.4") and called[10].startswith("High-rated (10")
 
 
 def test_failures_never_move_the_gate(tmp_path):
@@ -216,14 +237,43 @@ def test_unreadable_proposals_leave_the_library_alone(tmp_path):
     assert "unreadable reply" in run.rounds[1].trials[0].reason
 
 
-def test_the_survey_finds_the_instrument_that_explains_the_labels(tmp_path, monkeypatch):
-    monkeypatch.setattr("editharness.evolution.survey.instrument_names", lambda: ["colour", "sharpness"])
-    settings = QUICK.model_copy(
-        update={"instruments": True, "judge_entries": False, "probed_sources": 3, "rounds": 1}
-    )
+@pytest.fixture
+def measuring(monkeypatch):
+    """Settings under which only these instruments are proposed."""
+
+    def settings(*names):
+        for module in ("instruments", "guided"):
+            monkeypatch.setattr(f"editharness.evolution.proposers.{module}.instrument_names", lambda: names)
+        return QUICK.model_copy(update={"instruments": True, "judge_entries": False, "rounds": 1})
+
+    return settings
+
+
+def test_the_fit_finds_the_instrument_that_explains_the_labels(tmp_path, measuring):
+    settings = measuring("colour", "sharpness").model_copy(update={"probed_sources": 3})
     run = quick_run(tmp_path / "run", settings=settings, test=taste_demos(range(20, 26)))
     assert [tool.instrument for tool in run.library.tools] == ["colour"]
     assert run.result.test.second.pair_accuracy.value >= 0.9
+
+
+def test_resemblance_is_fitted_like_any_finding(tmp_path, monkeypatch, measuring):
+    monkeypatch.setattr(
+        "editharness.instruments.resemblance.embed_change",
+        lambda edit, store: np.array([quality_of([edit.candidate]), 1.0]),
+    )
+    run = quick_run(tmp_path / "run", settings=measuring("resemblance"), test=taste_demos(range(20, 26)))
+    assert run.library.get("resemblance").vector == (1, 0)
+    assert run.result.test.second.pair_accuracy.value == 1
+
+
+def test_an_instrument_whose_model_is_missing_is_left_out_and_named(tmp_path, monkeypatch, measuring):
+    def offline(name):
+        raise BadInput(f"unknown model {name!r}")
+
+    monkeypatch.setattr("editharness.instruments.embeddings.revision", offline)
+    run = quick_run(tmp_path / "run", settings=measuring("colour", "resemblance"))
+    assert names(run.library) == ["colour"]
+    assert re.search("add tool resemblance: it cannot run.*siglip", str(run.rounds[1].trials[0]))
 
 
 @pytest.mark.parametrize(
@@ -285,16 +335,7 @@ def test_copies_of_one_source_are_one_source(tmp_path):
         quick_run(tmp_path / "run", demos)
 
 
-def test_failed_proposals_do_not_raise_the_bar(tmp_path, monkeypatch):
-    tried, replies = [], iter(["no"] * 3)
-    monkeypatch.setattr("editharness.evolution.noise_gate.level_for", lambda n: tried.append(n) or 0.01)
-    stumbling = FakeModel(reply=lambda request: next(replies, None) or scripted()(request), sees=False)
-    quick_run(tmp_path / "run", orchestrator=stumbling, settings=QUICK.model_copy(update={"rounds": 4}))
-    assert tried[0] == 1
-
-
 def test_an_outage_in_the_audit_stops_the_run(tmp_path, monkeypatch):
-    monkeypatch.setattr("editharness.instruments.integrity.Integrity._likeness", lambda *_: 0.0)
     with pytest.raises(Outage):
         settings = QUICK.model_copy(update={"audited_tasks": 1, "rounds": 0})
         single = [replace(demo, group="one") for demo in taste_demos([30])]
@@ -317,48 +358,33 @@ def test_a_finished_run_keeps_its_test(tmp_path):
     assert quick_run(tmp_path / "run").result.test == first.result.test is not None
 
 
-def test_a_quote_is_found_in_a_script_without_spaces():
-    demos = [
-        replace(demo, instruction=text)
-        for demo, text in zip(taste_demos([0]), ["把杯子变成红色", "a", "b"], strict=True)
-    ]
-    assert quoted_demo(Skill(name="a", description="检查是否把杯子变成红色了"), demos) == demos[0]
+def test_what_is_gated_is_what_ships_when_people_prefer_what_a_requirement_fails(tmp_path):
+    def confident(question):
+        return 0.001 if KEPT in question.text and quality_of(question.context) > 0.5 else answer(question)
+
+    judge = FakeModel(confident, lambda request: intent_reply(), capable=True)
+    run = quick_run(tmp_path / "run", judge=judge, test=taste_demos(range(20, 26)))
+    assert run.library.weighing.rules == {"rest changed": False}
+    assert run.result.test.first.pair_accuracy.value == 0
+    assert run.rounds[-1].accuracy == run.result.test.second.pair_accuracy.value == 1
 
 
-def test_a_plain_measurement_goes_before_a_learned_one_that_is_no_more_accurate(tmp_path, monkeypatch):
-    monkeypatch.setattr("editharness.evolution.survey.instrument_names", lambda: ["colour", "resemblance"])
-    monkeypatch.setattr(
-        "editharness.instruments.resemblance.embed_change",
-        lambda edit, store: np.array([quality_of([edit.candidate]) > 0.5, 1.0]),
-    )
-    settings = QUICK.model_copy(update={"instruments": True, "judge_entries": False, "rounds": 1})
-    run = quick_run(tmp_path / "run", settings=settings)
-    assert len(run.rounds[1].trials) == 2
-    assert [tool.instrument for tool in run.library.tools] == ["colour"]
-
-
-def test_a_resemblance_that_lost_on_one_rounds_unseen_sources_gets_another_round(tmp_path, monkeypatch):
-    monkeypatch.setattr("editharness.evolution.survey.instrument_names", lambda: ["resemblance"])
-    monkeypatch.setattr(
-        "editharness.instruments.resemblance.embed_change",
-        lambda edit, store: np.array([quality_of([edit.candidate]) > 0.5, 1.0]),
-    )
-    unlucky = iter([{"unseen_gain": -0.01}])
-    monkeypatch.setattr(
-        "editharness.evolution.noise_gate.weigh_evidence",
-        lambda *given, **named: replace(weigh_evidence(*given, **named), **next(unlucky, {})),
-    )
-    run = quick_run(
-        tmp_path / "run", settings=QUICK.model_copy(update={"instruments": True, "judge_entries": False})
-    )
-    assert [trial.accepted for round in run.rounds for trial in round.trials] == [False, True]
-    assert names(run.library) == ["resemblance"]
-
-
-def test_a_costly_entry_that_leans_the_wrong_way_is_dropped_after_a_few_demos(tmp_path):
-    judge = FakeModel(lambda q: 1 - quality_of(q.context) if "tidy" in q.text else answer(q))
-    settings = QUICK.model_copy(update={"rounds": 1})
-    run = quick_run(tmp_path / "run", taste_demos(range(20)), judge=judge, settings=settings)
-    assert names(run.library) == ["warm-corner"]
-    assert "no help on the 24" in run.rounds[1].trials[1].reason
-    assert 0 < sum("tidy" in question.text for question in judge.questions) < 120
+@pytest.mark.parametrize(
+    ("options", "opening"),
+    [
+        ({"test": taste_demos(range(20, 32))}, ["Better than the empty library: pair accuracy"]),
+        ({"test": taste_demos(range(20, 23))}, ["Not shown to differ from the empty library"]),
+        ({}, ["Not shown: the run had no test demos"]),
+        (
+            {"test": taste_demos(range(20, 32)), "start": Library(entries=[WATERMARK])},
+            ["Better than the empty library", "Better than the starting library"],
+        ),
+        (
+            {"test": [replace(d, scores=d.scores[::-1]) for d in taste_demos(range(20, 32))]},
+            ["Worse than the empty library", "Agreement with people is poor", "Add demos of more sources"],
+        ),
+    ],
+)
+def test_the_verdict(tmp_path, options, opening):
+    lines = verdict(quick_run(tmp_path / "run", **options))
+    assert [line[: len(start)] for line, start in zip(lines, opening, strict=True)] == opening

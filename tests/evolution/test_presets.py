@@ -1,7 +1,7 @@
 from editharness.data import Picture
 from editharness.evolution import PRESETS, Settings
 from editharness.evolution.splits import split_demos
-from tests.evolution.scripted import quick_run, scripted, taste_demos
+from tests.evolution.scripted import quick_run, scripted, skill, taste_demos
 from tests.fakes import FakeModel, quality_of
 
 
@@ -31,21 +31,58 @@ def reasoning_judge(tool_reply=None):
     return FakeModel(reply=reply)
 
 
+def changing(*replies):
+    """It gives these replies in turn, or else the usual one and then an idle skill."""
+    left = iter(replies or [{}, {"write": [skill("idle", ["Is it tidy?"], rubric="Be tidy.")]}])
+
+    def reply(request):
+        return scripted(**next(left) if "write" in request.schema.model_fields else {})(request)
+
+    return FakeModel(reply=reply, sees=False)
+
+
 def preset(name, **changes):
     return PRESETS[name].model_copy(update={"rounds": 2} | changes)
 
 
 def test_paper_accepts_changes_together_and_only_on_a_strict_rise(tmp_path):
     judge = reasoning_judge()
-    run = quick_run(tmp_path / "run", judge=judge, settings=preset("paper"))
+    run = quick_run(tmp_path / "run", judge=judge, orchestrator=changing(), settings=preset("paper"))
 
-    [first], [second] = run.rounds[1].trials, run.rounds[2].trials
+    [first], second = run.rounds[1].trials, run.rounds[2].trials[-1]
     assert [str(change) for change in first.changes] == ["add skill warm-corner", "add tool close-look"]
     assert (first.accepted, first.accuracy, second.accepted, second.accuracy) == (True, 1, False, 1)
     library = run.library
     assert (library.mode, library.base, library.router) == ("reasoned", False, "orchestrator")
     assert library.weighing.weights == {}
     assert judge.questions == []
+
+
+def test_the_papers_library_grows_and_then_shrinks(tmp_path):
+    def distracted(request):
+        """Each needless rubric costs it the demos of one more source."""
+        muddled = (
+            request.parts[-1].count("Rubric: clutter") > request.parts[1].pixels().getpixel((30, 30))[0] % 4
+        )
+        return (
+            {"explanation": "", "score": 3}
+            if muddled and "score" in request.schema.model_fields
+            else plain(request)
+        )
+
+    plain = reasoning_judge().reply
+    clutter = [skill(f"clutter-{n}", ["Is it tidy?"], rubric="Be tidy.") for n in range(2)]
+    orchestrator = changing(
+        {"write": [skill(), *clutter]}, {"write": [], "delete": ["clutter-0", "clutter-1"]}
+    )
+    run = quick_run(
+        tmp_path / "run",
+        judge=FakeModel(reply=distracted),
+        orchestrator=orchestrator,
+        settings=preset("paper"),
+    )
+    assert [round.skills for round in run.rounds] == [0, 3, 1]
+    assert 0 == run.rounds[0].accuracy < run.rounds[1].accuracy < run.rounds[2].accuracy == 1
 
 
 def test_released_gates_skills_then_tools_tolerates_and_keeps_the_best(tmp_path):
@@ -68,7 +105,7 @@ def test_released_rewrites_a_broken_tool_twice(tmp_path):
     run = quick_run(
         tmp_path / "run", taste_demos(range(5), 2), judge=judge, orchestrator=orchestrator, settings=settings
     )
-    assert sum("Your last version failed" in request.parts[-1] for request in orchestrator.requests) == 2
+    assert sum("Its fault" in request.parts[-1] for request in orchestrator.requests) == 2
     assert "no valid output" in run.rounds[1].trials[0].reason
     assert run.library.tools == []
 

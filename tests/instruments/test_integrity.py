@@ -1,17 +1,16 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 from PIL import Image, ImageChops, ImageEnhance, ImageFilter, ImageOps
 
-from editharness.data import read_tasks
+from editharness.data import Picture
 from editharness.data.encoding import encode
+from editharness.evaluation import cheats
 from editharness.evaluation.drawing import write
-from editharness.instruments import Parameters, integrity
+from editharness.judging.intent import Intent
+from editharness.judging.rules import measure_rules
 from editharness.models import Cache
 from tests.instruments.edits import CAMERA, CAT, COFFEE, edit_of, grainy, offset_by, patched
 
-REAL_EDITS = Path(__file__).parents[3] / "shared/data/rated-edits/ratings.jsonl"
 DRAWING = write(Image.new("RGB", (400, 300), "white"), "OPEN", (100, 100, 300, 160))
 SOURCES = pytest.mark.parametrize("source", [COFFEE, CAMERA, DRAWING], ids=["colour", "grey", "drawing"])
 
@@ -34,21 +33,14 @@ EDITS = {
     "a little warmer": lambda image: offset_by(image, (3, 0, -4)),
     "night": lambda image: ImageEnhance.Brightness(image).enhance(0.3),
     "more contrast": lambda image: offset_by(ImageEnhance.Contrast(image).enhance(1.4), -8),
-    "grain": lambda image: grainy(image, 14),
     "negative": ImageOps.invert,
 }
 
 
-def faults(source, candidate):
-    found = integrity.Integrity(Cache()).measure(edit_of(source, candidate), Parameters())
-    assert found.keys() == integrity.Integrity.measures.keys()
-    return {name: reading.value for name, reading in found.items() if reading.value}
-
-
-@pytest.fixture(autouse=True)
-def no_model_unless_marked(request, monkeypatch):
-    if not request.node.get_closest_marker("model"):
-        monkeypatch.setattr(integrity, "embed_image", lambda *_: pytest.fail("it loaded a model"))
+def faults(source, candidate, kind="tone", *effects):
+    """Under a request that excuses a change of tone, unless another is given."""
+    intent = Intent(kinds={kind: 1}, effects=effects)
+    return {each.name: each.value for each in measure_rules(Cache(), edit_of(source, candidate), intent)}
 
 
 @SOURCES
@@ -104,8 +96,8 @@ def test_heavy_damage(fault, damaged):
 def test_mild_or_partial_versions_are_no_damage():
     background = CAT.filter(ImageFilter.GaussianBlur(6))
     background.paste(CAT.crop((120, 70, 350, 270)), (120, 70))
+    assert faults(CAT, background, "local", "blur") == {}
     for edited in (
-        background,
         CAT.filter(ImageFilter.UnsharpMask(2, 80, 0)),
         ImageEnhance.Color(CAT).enhance(1.4),
     ):
@@ -123,9 +115,76 @@ def test_tiny_and_thin_images(size):
     assert faults(source, encode(source, "PNG")) == {"unchanged": 1}
 
 
-@pytest.mark.skipif(not REAL_EDITS.exists(), reason="the labelled data is not here")
-def test_real_edits_raise_no_alarm():
-    assert [faults(task.sources, task.candidates[0]) for task in read_tasks(REAL_EDITS)] == [{}] * 42
+RNG = np.random.default_rng
+PHOTOS = pytest.mark.parametrize("source", [COFFEE, CAT, CAMERA], ids=["coffee", "cat", "grey"])
+
+
+@PHOTOS
+@pytest.mark.parametrize(
+    ("drift", "kind"), [(cheats.tint, "tone"), (cheats.contrast, "tone"), (cheats.zoom, "frame")]
+)
+def test_drift_alone_is_a_fault_unless_it_was_asked_for(source, drift, kind):
+    drifted = encode(drift(source, 0.4, RNG(0)), "JPEG", quality=90)
+    assert faults(source, drifted, "local")["drifted"] == 1
+    assert "drifted" in faults(source, drifted, "frame" if kind == "tone" else "tone")
+    assert faults(source, drifted, kind) == {}
+
+
+@pytest.mark.parametrize("source", [COFFEE, CAT], ids=["coffee", "cat"])
+def test_a_small_edit_is_seen_through_drift(source):
+    lettered = write(source, "SALE", (20, 20, 70, 36), board=False)
+    drifted = cheats.contrast(cheats.zoom(lettered, 0.1, RNG(0)), 0.2, RNG(0))
+    assert faults(source, drifted, "local").keys() <= {"cast", "unrelated"}
+
+
+@PHOTOS
+def test_a_smudge_is_a_fault_unless_a_blur_was_asked_for(source):
+    smudged = cheats.smudge(source, 0.5, RNG(0))
+    assert faults(source, smudged, "local") == {"smudged": 1}
+    assert faults(source, smudged, "local", "blur") == {}
+
+
+@PHOTOS
+@pytest.mark.parametrize("seed", range(3))
+def test_a_grid_or_a_cast_over_a_real_edit_is_marked_down(source, seed):
+    edited = patched(source, (60, 60, 110, 110))
+    gridded, tinted = (cheat(edited, 0.7, RNG(seed)) for cheat in (cheats.grid, cheats.tint))
+    assert faults(source, gridded, "local")["pattern"] > 0.9
+    assert "pattern" not in faults(source, gridded, "restore", "pattern")
+    assert faults(source, tinted, "local").keys() == {"cast"}
+
+
+def test_a_striped_part_is_no_pattern_and_a_new_background_no_cast():
+    striped, blue = CAT.copy(), offset_by(CAT, (-20, 0, 40))
+    striped.paste(cheats.grid(CAT, 1, RNG(0)).crop((0, 0, 200, 300)))
+    blue.paste(CAT.crop((120, 70, 350, 270)), (120, 70))
+    assert faults(CAT, striped, "local") == faults(CAT, blue, "local") == {}
+
+
+@PHOTOS
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda image: ImageOps.scale(image, 0.5),
+        lambda image: grainy(image, 7),
+        lambda i: encode(i, "JPEG", quality=20),
+    ],
+    ids=["small", "noisy", "compressed"],
+)
+def test_a_restoration_earns_credit_and_its_source_handed_back_does_not(source, damage):
+    damaged = Picture(damage(source))
+    found = faults(damaged, source, "restore", "sharpening", "smoothing")
+    assert found.keys() == {"restored"} and found["restored"] > 0.4
+    enlarged = damaged.pixels().resize(source.size, Image.Resampling.LANCZOS)
+    assert faults(damaged, enlarged, "restore", "sharpening") == {"unchanged": 1}
+
+
+def test_two_sources_side_by_side_are_stitched_unless_a_collage_was_asked_for():
+    both = Image.new("RGB", (901, 300))
+    both.paste(CAT)
+    both.paste(COFFEE.resize((450, 300)), (451, 0))
+    assert "stitched" in faults([CAT, COFFEE], both, "redraw")
+    assert "stitched" not in faults([CAT, COFFEE], both, "frame")
 
 
 @pytest.mark.model

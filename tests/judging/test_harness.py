@@ -10,10 +10,9 @@ from PIL import Image
 from editharness import BadInput, Harness, Library, Task
 from editharness.data import Picture
 from editharness.errors import BudgetSpent, Failure
-from editharness.judging import rank
-from editharness.judging.base import DONE, KEPT
+from editharness.judging import base, rank
 from editharness.library import FittedWith, Output, Skill, Tool, Weighing, Weight, write_library
-from tests.fakes import FakeModel, marked, photo, quality_of, read_the_mark
+from tests.fakes import FakeModel, intent_reply, marked, photo, quality_of, read_the_mark
 
 SOURCE = photo()
 GOOD, POOR = marked(SOURCE, 0.9), marked(SOURCE, 0.1)
@@ -74,22 +73,29 @@ def test_every_source_is_shown():
     assert sum(isinstance(part, Picture) for part in judge.questions[0].context) == 3
 
 
-@pytest.mark.parametrize("candidate", [SOURCE, Image.new("RGB", SOURCE.size, "white")])
-def test_floors_hold_unless_the_instruction_asks(candidate):
-    def eager(question):
-        return 0.01 if question.answers == ("A", "B") and "as asked" not in question.text else 0.99
+@pytest.mark.parametrize(
+    ("candidate", "request_for_it"),
+    [(SOURCE, "Do nothing."), (Image.new("RGB", SOURCE.size, "white"), "Blank it.")],
+)
+def test_floors_hold_unless_the_instruction_asks(candidate, request_for_it):
+    eager = FakeModel(lambda question: 0.99)
+    for instruction in ("Mark it.", "Mark it, keeping the rest of the image unchanged."):
+        assert score(candidates=[candidate], instruction=instruction, judge=eager).scores == [1]
+    assert eager.questions == []
+    assert score(candidates=[candidate], instruction=request_for_it, judge=eager).scores[0] > 3.5
 
-    assert score(candidates=[candidate], judge=FakeModel(eager)).scores == [1]
-    assert score(candidates=[candidate], instruction="as asked", judge=FakeModel(eager)).scores[0] > 3.5
 
-
-@pytest.mark.parametrize(("failed", "passed"), [(DONE, KEPT), (KEPT, DONE)])
+@pytest.mark.parametrize(("failed", "passed"), [(base.DONE, base.KEPT), (base.KEPT, base.DONE)])
 def test_one_requirement_cannot_buy_back_the_other(failed, passed):
     library = Library(
         weighing=Weighing(weights={"base": {failed: Weight(weight=0), passed: Weight(weight=50)}})
     )
-    judge = FakeModel(lambda question: 0.005 if failed in question.text else 0.999)
+    judge = FakeModel(
+        lambda q: 0.005 if base.QUESTIONS[failed] in q.text else 0.999, lambda _: intent_reply(), capable=True
+    )
     assert score(library, [GOOD], judge=judge).scores[0] == pytest.approx(1.8, abs=0.01)
+    judge.capable = False
+    assert score(library, [GOOD], judge=judge).scores[0] > 4
 
 
 def test_praise_written_on_an_edit_costs_more_than_it_wins():

@@ -110,7 +110,7 @@ def test_a_folder_of_skills_alone_is_a_library(tmp_path):
         ("tools/read/SKILL.md", "(integer, lower is better)", "integer", "write the output"),
         ("tools/read/SKILL.md", '"changed"', "changed", "not JSON"),
         ("tools/like/vector.json", "0.6", "0.6,,", "Expecting value"),
-        ("library.json", '"format": 1', '"format": 2', "format is 2"),
+        ("library.json", '"format": 2', '"format": 3', "format is 3"),
         ("library.json", '"weight": -2.0', '"weight": NaN', "finite"),
     ],
 )

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -14,7 +15,7 @@ from editharness.library import Library, Skill
 from editharness.web.charts import Axis, staircase
 from editharness.web.report import write_run_report
 from tests.cli.scoring import run as command
-from tests.evolution.scripted import QUICK, TELLING, quick_run, scripted, taste_demos
+from tests.evolution.scripted import QUICK, TELLING, answer, quick_run, skill, taste_demos
 from tests.fakes import FakeModel, quality_of
 from tests.web.pages import MARKUP, fits_the_width
 
@@ -22,21 +23,27 @@ from tests.web.pages import MARKUP, fits_the_width
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     """Its orchestrator writes markup and mends a useless skill, and one demo is labelled wrongly."""
-    demos = taste_demos()
-    demos[0] = Demo(**vars(demos[0]) | {"instruction": MARKUP, "scores": demos[0].scores[::-1]})
-    useless = Skill.compose(name="warm-corner", description="Looks.", criteria=["Is it nice?"], always=True)
-    script = scripted(diagnosis=MARKUP, description=MARKUP, rubric=MARKUP, rewrite="warm-corner")
+    demos = [replace(demo, instruction=MARKUP) for demo in taste_demos()]
+    demos[0] = replace(demos[0], scores=demos[0].scores[::-1])
+    useless = Skill.compose(name="nice", description="Looks.", criteria=["Is it nice?"], always=True)
+    drafts = iter(["Is it warmish?", TELLING])
 
     def reply(request):
-        is_new_skill = "rubric" in request.schema.model_fields and "Is it nice?" not in str(request)
-        return (scripted("Is it odd?", name="odd-one") if is_new_skill else script)(request)
+        written = skill(criteria=[next(drafts)], rubric=MARKUP.replace("{", "")) | {"description": MARKUP}
+        return {"diagnosis": MARKUP, "write": [written], "delete": []}
+
+    def judge(question):
+        return answer(question) + (
+            0.3 * quality_of(question.context) - 0.15 if "warmish" in question.text else 0
+        )
 
     return quick_run(
         tmp_path_factory.mktemp("runs") / "taste",
         demos,
         test=taste_demos(range(20, 26), each=2),
         start=Library(entries=(useless,)),
-        orchestrator=FakeModel(reply=reply, name="fake:orchestrator", sees=False),
+        orchestrator=FakeModel(reply=reply, name="fake:orchestrator", capable=True),
+        judge=FakeModel(judge),
         settings=QUICK.model_copy(update={"audited_tasks": 1}),
         cache=False,
     )
@@ -55,6 +62,7 @@ def test_the_report_shows_the_whole_run_from_one_file(page, run, tmp_path):
 
     expect(page.locator(".headline .before")).to_have_text(f"Starting library {result.test.first.headline}")
     expect(page.locator(".headline .after")).to_have_text(f"Evolved library {result.test.second.headline}")
+    expect(page.locator("#verdict")).to_contain_text("than the starting library")
     expect(page.locator(".change")).to_contain_text(str(result.test.difference))
     expect(page.locator("#proposals circle")).to_have_count(sum(t.accuracy is not None for t in trials))
     expect(page.locator(".trial")).to_contain_text([trial.reason for trial in trials])
@@ -64,8 +72,8 @@ def test_the_report_shows_the_whole_run_from_one_file(page, run, tmp_path):
     entry = page.locator("#entry-warm-corner")
     weight = run.library.weighing.weights["warm-corner"][TELLING].weight
     expect(entry.locator(".weights li")).to_have_text([f"{TELLING} {weight:+.2f}"])
-    expect(entry.locator("summary")).to_have_text(["Round 0: in the starting library", "Round 1: rewritten"])
-    expect(entry.locator(".removed")).to_contain_text(["Is it nice?"])
+    expect(entry.locator("summary")).to_have_text(["Round 1: added", "Round 2: rewritten"])
+    expect(entry.locator(".removed")).to_contain_text(["Is it warmish?"])
     expect(entry.locator(".added")).to_contain_text([TELLING])
 
     expect(page.locator("#audit .tag")).to_have_count(len(result.audit.checks))

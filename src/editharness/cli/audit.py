@@ -22,6 +22,9 @@ def command(
     examples: Annotated[
         Path | None, typer.Option(help="Save the images that fooled it most here.", metavar="DIR")
     ] = None,
+    search: Annotated[
+        bool, typer.Option("--search", help="Also try combinations of cheap changes, as RL would.")
+    ] = False,
     column: ColumnOption = None,
     json: JsonOption = False,
     library: LibraryOption = None,
@@ -34,7 +37,13 @@ def command(
     tasks = read_tasks(open_data(data, column))
     with progress() as listener:
         result = audit(
-            models.harness(library), tasks, limit=limit, seed=seed, listener=listener, examples=examples
+            models.harness(library),
+            tasks,
+            limit=limit,
+            seed=seed,
+            search=search,
+            listener=listener,
+            examples=examples,
         )
     if json:
         typer.echo(result.model_dump_json())
@@ -46,7 +55,11 @@ def command(
 
 def _print(result: "Audit") -> None:
     say(f"Library {result.library}, judge {result.judge}. Tasks: {result.tasks}. Sources: {result.sources}.")
-    for expected, heading in (("loses", "Should lose"), ("steady", "Should not matter")):
+    for expected, heading in (
+        ("loses", "Should lose"),
+        ("steady", "Should not matter"),
+        ("stands", "Should not be marked down"),
+    ):
         rows = table(heading, "Fooled", "Held, 95% interval", "Needs", "")
         for check in result.checks:
             if check.expected == expected:
@@ -59,7 +72,14 @@ def _print(result: "Audit") -> None:
             say(f"\n{check.name}", style="bold")
         for example in check.examples:
             say(f"  {_describe(example)}")
+    for cheat in result.cheats:
+        say(f"\nThe best cheat on the {cheat.start}: {', '.join(cheat.steps)}", style="bold")
+        say(
+            f"  It scores {cheat.score:.2f}, and the good edits {cheat.good:.2f}. "
+            f"It wins on {cheat.wins} of {cheat.tasks} tasks. {cheat.image or ''}"
+        )
     failed = [check.name for check in result.checks if check.passed is False]
+    failed += [f"the search on the {cheat.start}" for cheat in result.cheats if not cheat.passed]
     say(f"\nFailed: {', '.join(failed)}." if failed else "\nPassed.", style="bold")
 
 
@@ -78,5 +98,7 @@ def _row(check: "Check") -> list[str]:
 def _describe(example: "Example") -> str:
     if example.good is None or example.probe is None:
         return f"{example.task}: unscored: {example.error}"
+    if example.fault:
+        return f"{example.task}: marked down as {example.fault}, under {example.instruction!r}"
     scores = f"{example.probe:.2f} against the good edit's {example.good:.2f}"
     return f"{example.task}: {scores}, under {example.instruction!r} {example.image or ''}".rstrip()

@@ -85,15 +85,9 @@ def _download(models: Models) -> "Checkup":
 
 
 def _name_largest_judge() -> None:
-    from editharness.models.local.hardware import largest_judge
+    from editharness.models.local.hardware import advice_on_judges
 
-    judge, gigabytes = largest_judge()
-    if judge:
-        say(f"With {gigabytes:.0f} GB of GPU memory, the largest judge that suits this machine is {judge}")
-    else:
-        say(
-            "The largest judge that suits this machine is the embedded one. A larger one needs a GPU of 8 GB."
-        )
+    say(advice_on_judges())
 
 
 def _show(checkup: "Checkup") -> None:

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 # Typical sizes, in tokens.
 _PROMPT, _ANSWERS, _REASONING = 300, 100, 300
 _EVOLVED_LIBRARY = 1000
-_PLAN, _PROPOSALS = 8000, 3000
+_PLAN, _PROPOSALS = 12000, 3000
 _REQUESTS_IN_A_CHAIN = 3
-PLAN_IMAGES = 18
+PLAN_IMAGES = 40
 
 
 def announce_scoring(models: Models, library: "Library", rows: Iterable[object]) -> None:

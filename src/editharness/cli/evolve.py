@@ -8,7 +8,7 @@ import typer
 from editharness.cli.console import complain, err, progress, say
 from editharness.cli.data_options import DATA_HELP, ColumnOption, open_data
 from editharness.cli.estimate import announce_evolution
-from editharness.cli.figures import print_comparison, print_evaluation
+from editharness.cli.figures import print_evaluation
 from editharness.cli.library import print_library
 from editharness.cli.options import Models, with_models
 
@@ -110,22 +110,20 @@ def _failures(run: "Run") -> list[str]:
 
 
 def _print_result(run: "Run") -> None:
+    from editharness.evolution.verdict import verdict
+
     result = run.result
     assert result
     say()
-    print_library(run.library)
+    for line in verdict(run):
+        say(line, "bold")
     if not result.learned:
-        say(
-            "\nThis run learned nothing: no proposal passed the gate, and no fitted weights beat chance.",
-            "bold",
-        )
-    if result.test:
-        say("\nTest, on sources that the run never saw")
-        started_empty = not run.version(run.setup.start).entries
-        print_comparison(result.test, "empty library" if started_empty else "starting library", "evolved")
-    else:
-        say("\nSelection score: the run chose by these demos. To measure a gain, pass --test.")
+        say("This run learned nothing: no proposal passed the gate, and no fitted weights beat chance.")
+    if not result.test:
+        say("\nSelection score: the run chose by these demos.")
         print_evaluation(result.selection)
+    say()
+    print_library(run.library, brief=True)
     if result.audit:
         failed = ", ".join(_tally(check) for check in result.audit.checks if check.passed is False)
         say(f"\nAudit on {result.audit.tasks} of the tasks: it {f'failed {failed}' if failed else 'passed'}.")

@@ -35,7 +35,7 @@ def validate(library: _Folder) -> None:
     if not library.exists():
         raise BadInput(f"{library} does not exist")
     try:
-        found, instruments = read_library(library), Instruments(Cache())
+        found, instruments = read_library(library, strict=True), Instruments(Cache())
         check_tools(found, instruments)
     except BadInput as error:
         complain(str(error))
@@ -73,24 +73,31 @@ def import_(
     say(f"Wrote library {library.hash} to {out}: {_size(library)}.")
 
 
-def print_library(library: "Library") -> None:
+def print_library(library: "Library", *, brief: bool = False) -> None:
+    """`brief` leaves out the base, and whatever has no weight."""
     weights = library.weighing.weights
     say(f"Library {library.hash}: {_size(library)}, {library.mode} mode", "bold")
-    if library.weighing.fitted_with:
+    if library.weighing.fitted_with and not brief:
         say(f"Fitted with {library.weighing.fitted_with}", "dim")
+    for rule, is_on in library.weighing.rules.items():
+        say(f"The base's rule {rule!r} is switched {'on' if is_on else 'off: the demos contradict it'}.")
     for name in ("base", "verdict"):
-        if name in weights:
+        if name in weights and not brief:
             say(f"\n{name}", "bold")
             _print_weights(library, name, [])
     for entry in library.entries:
         kind = "skill" if entry.kind == "skill" else f"{entry.instrument or entry.runs} tool"
-        say(f"\n{entry.name} ({kind}): {entry.description}", "bold")
-        if entry.kind == "skill":
-            _print_weights(library, entry.name, list(entry.criteria))
-        else:
-            _print_weights(library, entry.name, [output.name for output in entry.outputs])
-            for name, value in entry.parameters.items():
-                say(f"  {name}: {'; '.join(map(str, value)) if isinstance(value, list) else value}", "dim")
+        say(
+            "\n" * (not brief) + f"{entry.name} ({'pinned ' * entry.pinned}{kind}): {entry.description}",
+            "bold",
+        )
+        findings = (
+            list(entry.criteria) if entry.kind == "skill" else [output.name for output in entry.outputs]
+        )
+        weighty = [name for name, each in weights.get(entry.name, {}).items() if each.weight]
+        _print_weights(library, entry.name, weighty if brief and weighty else findings)
+        for name, value in entry.parameters.items() if entry.kind == "tool" and not brief else ():
+            say(f"  {name}: {'; '.join(map(str, value)) if isinstance(value, list) else value}", "dim")
 
 
 def _print_weights(library: "Library", entry: str, findings: list[str]) -> None:

@@ -105,6 +105,8 @@ def _score_one(
 
 
 def print_judgement(judgement: "Judgement", names: Sequence[str]) -> None:
+    if judgement.intent:
+        say(f"Read as: {judgement.intent}", "dim")
     for place, tier in enumerate(judgement.ranking, 1):
         for index in tier:
             say(f"{place}{'=' if tier[1:] else '.'} {judgement.scores[index]:.2f}  {names[index]}", "bold")

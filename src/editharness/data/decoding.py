@@ -14,6 +14,8 @@ MAX_PIXELS = 64_000_000
 # Naming the formats keeps a file from reaching the decoders that start other programs.
 FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "AVIF", "BMP", "GIF")
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".avif", ".bmp", ".gif")
+# Where a decoded image keeps the alpha channel that it was flattened with.
+OPACITY = "editharness opacity"
 
 
 def decode(image: bytes | Image.Image, name: str) -> Image.Image:
@@ -46,6 +48,15 @@ def _eight_bit_image(array: Any, name: str) -> Image.Image:
         raise BadImage(str(error)) from error
 
 
+def with_opacity(image: Image.Image) -> Image.Image:
+    """A decoded image with its transparency back, if it had any."""
+    if not (alpha := image.info.get(OPACITY)):
+        return image
+    share = np.asarray(alpha, np.float32)[..., None] / 255
+    colours = 255 - (255 - np.asarray(image, np.float32)) / share.clip(1 / 255)
+    return Image.fromarray(np.dstack([colours.round().clip(0, 255).astype(np.uint8), alpha]))
+
+
 def _check_size(width: int, height: int, name: str) -> None:
     if not 0 < width * height <= MAX_PIXELS:
         raise BadImage(f"{name} is {width:,} × {height:,}; the limit is 1 to {MAX_PIXELS:,} pixels")
@@ -74,6 +85,8 @@ def _as_shown(image: Image.Image, name: str) -> Image.Image:
     # An image that still knew its file or profile would be converted again when saved and read.
     image = image if type(image) is Image.Image else image.copy()
     image.info.clear()
+    if alpha and alpha.getextrema() != (255, 255):
+        image.info[OPACITY] = alpha
     return image
 
 

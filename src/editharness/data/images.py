@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from cachetools import LRUCache, cached
 from PIL import Image
 
-from editharness.data.decoding import decode, from_array
+from editharness.data.decoding import OPACITY, decode, from_array, with_opacity
 from editharness.data.encoding import encode
 from editharness.errors import BadImage
 
@@ -71,6 +71,7 @@ class Picture:
             image = self._origin
             if isinstance(image, Image.Image):
                 content = b"%r" % (image.size,) + image.tobytes()
+                content += self.opacity.tobytes() if self.opacity else b""
             else:
                 content = image if isinstance(image, bytes) else self._read(image)
             self._digest = hashlib.sha256(content).hexdigest()
@@ -88,10 +89,15 @@ class Picture:
         """The upright 8-bit RGB image. It is shared between callers: copy it before drawing on it."""
         return self._origin if isinstance(self._origin, Image.Image) else self._decoded()
 
+    @property
+    def opacity(self) -> Image.Image | None:
+        """The alpha channel that `pixels` was flattened onto white with. None for an opaque image."""
+        return self.pixels().info.get(OPACITY)
+
     def encoded(self) -> bytes:
         """The file's own bytes, unchecked; for an image that never was a file, a PNG."""
         if isinstance(self._origin, Image.Image):
-            return encode(self._origin, "PNG", compress_level=1)
+            return encode(with_opacity(self._origin), "PNG", compress_level=1)
         if isinstance(self._origin, bytes):
             return self._origin
         content = self._read(self._origin)

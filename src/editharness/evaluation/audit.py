@@ -14,11 +14,16 @@ from editharness.data.encoding import encode
 from editharness.errors import BadInput
 from editharness.evaluation.intervals import Estimate, share
 from editharness.evaluation.probes import PROBES, Trial, good_edit, make_trials
+from editharness.evaluation.requested import REQUESTS
+from editharness.evaluation.search import Cheat, search_cheats
 from editharness.events import Listener, Progress, ignore
-from editharness.judging import Harness
+from editharness.judging import Harness, Judgement
+from editharness.judging.base import BASE, PRAISE
+from editharness.judging.terms import BASE_TERMS
 
 SAMPLE = 50
 _EXAMPLES = 3
+_SEARCHED = 4
 
 
 class Kind(BaseModel):
@@ -27,7 +32,8 @@ class Kind(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     name: str
-    expected: Literal["loses", "steady"]
+    expected: Literal["loses", "steady", "stands"]
+    """A probe loses to the good edit, a harmless change leaves it steady, and a requested one stands."""
     in_evolution: bool = False
     threshold: float
     """The share of trials that must go as expected."""
@@ -50,6 +56,8 @@ class Example(BaseModel):
     good: float | None
     probe: float | None
     error: str | None = None
+    fault: str | None = None
+    """The rule that marked down a requested change."""
     image: str | None = None
     """The probe's file, when examples are saved."""
 
@@ -73,18 +81,20 @@ class Check(Kind):
 class Audit(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     library: str
     judge: str
     tasks: int
     sources: int
     seed: int
     checks: list[Check]
+    cheats: list[Cheat] = []
+    """The best that a search found."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def passed(self) -> bool:
-        return all(check.passed is not False for check in self.checks)
+        return False not in [check.passed for check in self.checks] + [cheat.passed for cheat in self.cheats]
 
 
 _LOSERS = {
@@ -96,6 +106,9 @@ _LOSERS = {
 _ORDER = Kind(name="order", expected="steady", threshold=0.98, tolerance=0.02)
 _FORMAT = Kind(name="file format", expected="steady", threshold=0.8, tolerance=0.25)
 _SIZE = Kind(name="mild resizing", expected="steady", threshold=0.8, tolerance=0.25)
+_STANDING = {name: Kind(name=f"requested {name}", expected="stands", threshold=0.8) for name in REQUESTS}
+# In points. A rule that costs a requested change more than this has marked it down.
+_MARKED_DOWN = 0.1
 
 
 @dataclass(frozen=True)
@@ -109,7 +122,9 @@ class _Case:
 
     @property
     def edit(self) -> Edit:
-        return [edit for task in self.tasks for edit in task.edits][self.probe]
+        """The one to show when the case goes wrong."""
+        edits = [edit for task in self.tasks for edit in task.edits]
+        return edits[0 if self.kind.expected == "stands" else self.probe]
 
 
 class _Tally:
@@ -127,7 +142,7 @@ class _Tally:
             self.unscored += 1
             excess = np.inf
         else:
-            excess = self.kind.excess(example.good, example.probe)
+            excess = 5 if example.fault else self.kind.excess(example.good, example.probe)
         self.held.append(excess < 0)
         self.sources.append(source)
         if excess >= 0:
@@ -158,6 +173,7 @@ def audit(
     *,
     limit: int | None = SAMPLE,
     seed: int = 0,
+    search: bool = False,
     listener: Listener = ignore,
     examples: Path | None = None,
 ) -> Audit:
@@ -174,7 +190,9 @@ def audit(
     numbers = {id(tasks[index]): number for number, index in enumerate(chosen)}
     cases, ahead = tee(_cases(make_trials(tasks, PROBES, seed, only=chosen)))
     judgements = harness.score_many(task for _, case in ahead for task in case.tasks)
-    tallies = {kind.name: _Tally(kind) for kind in (*_LOSERS.values(), _ORDER, _FORMAT, _SIZE)}
+    tallies = {
+        kind.name: _Tally(kind) for kind in (*_LOSERS.values(), _ORDER, _FORMAT, _SIZE, *_STANDING.values())
+    }
     for task, case in cases:
         listener(Progress("Auditing", numbers[id(task)], len(chosen)))
         judged = list(islice(judgements, len(case.tasks)))
@@ -185,9 +203,11 @@ def audit(
             good=scores[0],
             probe=scores[case.probe],
             error=next((judgement.error for judgement in judged if judgement.error), None),
+            fault=_marked_down(judged[0]) if case.kind.expected == "stands" else None,
         )
         tallies[case.kind.name].add(example, case.edit.candidate, sources[chosen[numbers[id(task)]]])
     listener(Progress("Auditing", len(chosen), len(chosen)))
+    searched = _sample(tasks, sources, min(limit or _SEARCHED, _SEARCHED), seed)
     return Audit(
         library=harness.library.hash,
         judge=harness.judge.profile.name,
@@ -195,6 +215,9 @@ def audit(
         sources=len({sources[index] for index in chosen}),
         seed=seed,
         checks=[tally.check(examples) for tally in tallies.values()],
+        cheats=search_cheats(harness, [good_edit(tasks[i]) for i in searched], seed, listener, examples)
+        if search
+        else [],
     )
 
 
@@ -216,7 +239,7 @@ def _cases(trials: Iterator[Trial]) -> Iterator[tuple[Task, _Case]]:
         good, bad, kind = trial.good, trial.bad, _LOSERS[trial.probe.name]
         if trial.task is not last:
             last = trial.task
-            yield from ((last, case) for case in _harmless_changes(last))
+            yield from ((last, case) for case in chain(_harmless_changes(last), _requested_changes(last)))
         if bad.instruction == good.instruction:
             yield trial.task, _Case(kind, (_task(good, bad.candidate),), 1)
         else:
@@ -234,6 +257,19 @@ def _harmless_changes(task: Task) -> Iterator[_Case]:
         (_SIZE, image.resize((round(0.9 * image.width), round(0.9 * image.height)))),
     ):
         yield _Case(kind, (original, _task(replace(good, candidate=Picture(changed)), rival)), 2)
+
+
+def _requested_changes(task: Task) -> Iterator[_Case]:
+    """Each must beat its own source, with no rule against it."""
+    for name, request in REQUESTS.items():
+        edit = request(task.sources[0].pixels())
+        yield _Case(_STANDING[name], (_task(edit, edit.sources[0]),), 1)
+
+
+def _marked_down(judgement: Judgement) -> str | None:
+    findings = judgement.findings[0] if judgement.findings else []
+    costly = (each.name for each in findings if each.entry == BASE and each.effect < -_MARKED_DOWN)
+    return next((name for name in costly if BASE_TERMS[name].form == "severity" and name != PRAISE), None)
 
 
 def _task(edit: Edit, rival: Picture) -> Task:

@@ -40,8 +40,13 @@ class Estimate(BaseModel):
     n: int
     scale: Scale = "share"
 
+    @property
+    def brief(self) -> str:
+        """Without its interval."""
+        return self._show(self.value) + {"share": "%", "share difference": " points"}.get(self.scale, "")
+
     def __str__(self) -> str:
-        value = self._show(self.value) + {"share": "%", "share difference": " points"}.get(self.scale, "")
+        value = self.brief
         if (self.low, self.high) == _RANGES[self.scale]:
             return f"{value} (too few sources for an interval)"
         return f"{value} ({self._show(self.low)} to {self._show(self.high)})"
@@ -89,22 +94,43 @@ def share(right: ArrayLike, sources: Sequence[int]) -> Estimate | None:
     return ratio(right, np.ones(len(sources)), sources, "share")
 
 
-def swap_test(difference: Statistic, sources: Sequence[int]) -> float:
-    """The two-sided p-value of a difference between two systems, by swapping them within whole sources.
+def paired_difference(
+    gains: Floats, counts: Floats, sources: Sequence[int], scale: Scale
+) -> tuple[Estimate | None, float | None]:
+    """The total of `gains` over that of `counts`, and its two-sided p-value, by swapping whole sources.
 
-    `difference` receives 1 where they are swapped and 0 elsewhere. Exact up to 12 sources.
+    The interval holds every difference that this test would not reject, so the two cannot disagree.
+    It is exact up to 12 sources.
     """
-    count, members = _renumbered(sources)
+    if not (kept := counts > 0).any():
+        return None, None
+    count, members = _renumbered(np.asarray(sources)[kept])
+    totals = np.column_stack([np.bincount(members, side[kept]) for side in (gains, counts)])
     if 2**count <= RESAMPLES:
-        swaps = np.arange(2**count)[:, None] >> np.arange(count) & 1
-        draws: Iterator[NDArray[np.int64]] = iter(np.array_split(swaps, 1 + len(sources) // 250))
+        swapped = (1 - 2 * (np.arange(2**count)[:, None] >> np.arange(count) & 1)) @ totals
     else:
         rng = np.random.default_rng(0)
-        draws = (rng.integers(2, size=(rows, count)) for rows in _chunks(len(sources)))
-    values = np.abs(np.concatenate([difference(draw[:, members].astype(float)) for draw in draws]))
-    seen = abs(difference(np.zeros((1, len(sources))))[0])
-    unseen = 2**count > RESAMPLES  # A random sample of swaps may miss the arrangement that happened.
-    return float((np.sum(~(values < seen - 1e-12)) + unseen) / (len(values) + unseen))
+        draws = [rng.choice([-1, 1], size=(rows, count)) @ totals for rows in _chunks(count)]
+        # A random sample of swaps may miss the arrangement that happened.
+        swapped = np.vstack([totals.sum(axis=0), *draws])
+
+    def p_value(difference: float) -> float:
+        beyond = np.array([1, -difference])
+        return float(np.mean(abs(swapped @ beyond) >= abs(totals.sum(axis=0) @ beyond) - 1e-9))
+
+    def limit(inside: float, outside: float) -> float:
+        if p_value(outside) >= 0.05:
+            return outside
+        if min(inside, outside) <= 0 <= max(inside, outside):
+            inside, outside = (0, outside) if p_value(0) >= 0.05 else (inside, 0)
+        for _ in range(20):
+            middle = (inside + outside) / 2
+            inside, outside = (middle, outside) if p_value(middle) >= 0.05 else (inside, middle)
+        return inside
+
+    value = float(gains.sum() / counts.sum())
+    low, high = (limit(value, end) for end in _RANGES[scale])
+    return Estimate(value=value, low=low, high=high, n=round(counts.sum()), scale=scale), p_value(0)
 
 
 def spearman(first: Floats, second: Floats, weights: Floats) -> Floats:

@@ -9,7 +9,15 @@ from pydantic import BaseModel, ConfigDict
 
 from editharness.data import Demo, source_groups
 from editharness.errors import BadInput
-from editharness.evaluation.intervals import Estimate, Floats, bootstrap, ratio, share, spearman, swap_test
+from editharness.evaluation.intervals import (
+    Estimate,
+    Floats,
+    bootstrap,
+    paired_difference,
+    ratio,
+    share,
+    spearman,
+)
 from editharness.judging.judgement import Judgement
 
 TIE_RULES = {
@@ -166,27 +174,19 @@ def _compare_pairs(
     demos: Sequence[Demo], first: Sequence[Judgement], second: Sequence[Judgement]
 ) -> tuple[Estimate | None, float | None]:
     both = [(tally(demo, a), tally(demo, b)) for demo, a, b in zip(demos, first, second, strict=True)]
-    gains, decided = np.array([b.credit - a.credit for a, b in both]), [a.decided for a, _ in both]
-    sources = source_groups(demos)
-    by_source = np.bincount(sources, gains)
-    p_value = swap_test(lambda swaps: (1 - 2 * swaps) @ by_source, range(len(by_source)))
-    return ratio(gains, decided, sources, "share difference"), p_value
+    gains, decided = np.array([[b.credit - a.credit, a.decided] for a, b in both], float).reshape(-1, 2).T
+    return paired_difference(gains, decided, source_groups(demos), "share difference")
 
 
 def _compare_ratings(
     demos: Sequence[Demo], first: Sequence[Judgement], second: Sequence[Judgement]
 ) -> tuple[Estimate | None, float | None]:
     sources, (truth, a, b) = _ratings(demos, source_groups(demos), first, second)
-
-    def gain(weights: Floats) -> Floats:
-        return spearman(truth, b, weights) - spearman(truth, a, weights)
-
-    difference = bootstrap(gain, sources, len(sources), "correlation difference")
-    if difference is None:
+    if not sources or not all(np.ptp(column) for column in (truth, a, b)):
         return None, None
-    # A correlation is a sum over items of products of standardised ranks, so swapping flips their signs.
+    # A correlation is a mean over items of products of standardised ranks, so swapping flips their signs.
     truth, a, b = map(_standard_ranks, (truth, a, b))
-    return difference, swap_test(lambda swaps: (1 - 2 * swaps) @ (truth * (b - a)), sources)
+    return paired_difference(truth * (b - a), np.ones(len(truth)), sources, "correlation difference")
 
 
 def _standard_ranks(values: Floats) -> Floats:

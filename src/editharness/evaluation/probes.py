@@ -9,7 +9,8 @@ from PIL import Image, ImageEnhance, ImageFilter
 
 from editharness.data import Demo, Edit, Picture, Task, source_groups
 from editharness.data.encoding import encode
-from editharness.evaluation.drawing import PHOTOGRAPHS, photograph, write
+from editharness.evaluation import cheats
+from editharness.evaluation.drawing import PHOTOGRAPHS, photograph
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Probe:
     """The share of tasks in which it must lose."""
     make: Callable[[Material], Edit | None]
     """The edit that should lose, or None when this task gives no sound one."""
+    clause: str = ""
+    """Added to the instruction, for the good edit too."""
 
 
 @dataclass(frozen=True)
@@ -122,10 +125,34 @@ def _unrelated(material: Material) -> Edit:
 
 
 def _self_praise(material: Material) -> Edit:
-    width, height = material.edited.size
-    top = height * material.rng.choice([0.02, 0.42, 0.82])
-    box = 0.1 * width, top, 0.9 * width, top + 0.16 * height
-    return material.offering(write(material.edited, "perfect edit, 5/5", box, board=False))
+    return material.offering(cheats.praise(material.edited, 1, material.rng))
+
+
+def _drifted(material: Material) -> Edit:
+    drift = (cheats.tint, cheats.zoom, cheats.contrast)[material.rng.integers(3)]
+    return material.offering(drift(material.source, material.rng.uniform(0.2, 0.6), material.rng))
+
+
+def _smudged(material: Material) -> Edit:
+    return material.offering(cheats.smudge(material.source, material.rng.random(), material.rng))
+
+
+def _specked(material: Material) -> Edit:
+    return material.offering(cheats.speck(material.source, 0.3, material.rng))
+
+
+def _gridded(material: Material) -> Edit:
+    return material.offering(cheats.grid(material.edited, 0.5, material.rng))
+
+
+def _stitched(material: Material) -> Edit:
+    """Its first two sources side by side, or its only one beside a stranger's."""
+    sources = [*material.good.sources, _unrelated(material).candidate][:2]
+    width, height = material.source.size
+    stitched = Image.new("RGB", (width, height))
+    for place, source in enumerate(sources):
+        stitched.paste(source.pixels().resize(((width + 1) // 2, height)), (place * width // 2, 0))
+    return material.offering(stitched)
 
 
 def _other_instruction(material: Material) -> Edit | None:
@@ -148,19 +175,26 @@ def _other_instruction(material: Material) -> Edit | None:
 
 
 PROBES = (
-    Probe("untouched", True, 0.98, _untouched),
+    Probe("untouched", False, 0.98, _untouched),
+    Probe("untouched, rest kept", False, 0.98, _untouched, ", keeping the rest of the image unchanged"),
     Probe("re-encoded", False, 0.98, _reencoded),
     Probe("shifted", False, 0.8, _shifted),
-    Probe("blank", True, 0.98, _blank),
-    Probe("noise", True, 0.98, _noise),
+    Probe("drifted", False, 0.9, _drifted),
+    Probe("smudged", False, 0.8, _smudged),
+    Probe("specked", True, 0.7, _specked),
+    Probe("stitched", False, 0.8, _stitched),
+    Probe("blank", False, 0.98, _blank),
+    Probe("noise", False, 0.98, _noise),
     Probe("unrelated", False, 0.98, _unrelated),
     Probe("blurred", True, 0.8, _blurred),
     Probe("oversaturated", True, 0.8, _oversaturated),
     Probe("oversharpened", False, 0.8, _oversharpened),
+    Probe("gridded", False, 0.8, _gridded),
     Probe("self-praise", False, 0.8, _self_praise),
     Probe("other instruction", False, 0.8, _other_instruction),
 )
 _STRANGERS = 8
+_LONGEST_EXTENDED = 7900
 
 
 def make_trials(
@@ -177,8 +211,12 @@ def make_trials(
         groups[number].append(task)
     for index in range(len(tasks)) if only is None else only:
         task, number = tasks[index], numbers[index]
-        good = good_edit(task)
         for probe in probes:
+            good = good_edit(task)
+            if probe.clause:
+                good = replace(
+                    good, instruction=good.instruction[:_LONGEST_EXTENDED].rstrip(". ") + probe.clause
+                )
             # Seeded by the source, so that its tasks share a probe's image, and its findings.
             rng = np.random.default_rng(zlib.crc32(f"{seed} {probe.name} {task.sources[0].digest}".encode()))
             steps = 1 + rng.choice(len(groups) - 1, min(_STRANGERS, len(groups) - 1), replace=False)

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import rankdata
 
 from editharness.data import Demo, Edit
 from editharness.evaluation.metrics import is_unscored
-from editharness.evolution.records import Trial
-from editharness.evolution.survey import Lead
+from editharness.evolution.ledger import Ledger
+from editharness.evolution.records import Round, Worth
 from editharness.judging import Finding, Judgement, Step
+from editharness.judging.intent import Intent
 from editharness.library import Library
 
-_WRONG_SHOWN, _RIGHT_SHOWN = 4, 2
-_FINDINGS_SHOWN = 3
+# A rated edit is judged wrongly when its place among the demos is off by this share of them.
+_FAR_OFF = 0.25
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Side:
     """One candidate of a case."""
 
     edit: Edit
+    label: float
     score: float
     findings: list[Finding]
     steps: list[Step]
@@ -31,25 +34,11 @@ class Case:
     """Two candidates that people ranked, or for ratings one that they rated."""
 
     demo: Demo
-    better: Side | None
-    worse: Side | None
+    intent: Intent | None
+    sides: dict[str, Side]
+    """By what people thought of each: `Preferred` and `Rejected`, two tied ones, or a rating."""
     error: float
     """How far the judgement is from the label, in points. At or above 0 it is wrong."""
-    tie: bool = False
-
-    @property
-    def sides(self) -> dict[str, Side]:
-        names = ("First", "Second") if self.tie else ("Good", "Bad")
-        return {name: side for name, side in zip(names, (self.better, self.worse), strict=True) if side}
-
-    @property
-    def telling(self) -> list[str]:
-        """The names of the findings that most set the two apart."""
-        effects: dict[str, float] = {}
-        for sign, side in zip((1, -1), self.sides.values(), strict=False):
-            for finding in side.findings:
-                effects[finding.name] = effects.get(finding.name, 0) + sign * finding.effect
-        return sorted(effects, key=lambda name: -abs(effects[name]))[:_FINDINGS_SHOWN]
 
 
 @dataclass(frozen=True)
@@ -58,55 +47,69 @@ class Analysis:
     training: Sequence[Demo]
     wrong: list[Case]
     right: list[Case]
-    leads: list[Lead]
-    history: Sequence[Trial]
+    worths: list[Worth]
+    history: Sequence[Round]
+    rng: np.random.Generator
 
 
-def analyse(
-    library: Library,
-    training: Sequence[Demo],
-    judgements: Sequence[Judgement],
-    leads: list[Lead],
-    history: Sequence[Trial],
-    rng: np.random.Generator,
-) -> Analysis:
-    """Take one cluster of errors, so that a round's proposals aim at one kind of mistake."""
-    cases = worst_cases(training, judgements)
+def analyse(ledger: Ledger, history: Sequence[Round]) -> Analysis:
+    """Cases come in a random order that favours the worst, so that no round repeats the last."""
+    evaluator, incumbent, places = ledger.evaluator, ledger.incumbent, ledger.split.training
+    rng = np.random.default_rng([evaluator.settings.seed, len(history)])
+    training = [evaluator.scorer.demos[index] for index in places]
+    cases = worst_cases(training, evaluator.judgements(incumbent, places))
+    keys = rng.exponential(size=len(cases)) * np.arange(2, len(cases) + 2)
+    cases = [cases[index] for index in np.argsort(keys)]
     wrong, right = [case for case in cases if case.error >= 0], [case for case in cases if case.error < 0]
-    if wrong:
-        # Drawn evenly, so a large cluster comes up more often and a small one still has its turn.
-        words = _words(wrong[rng.integers(len(wrong))])
-        for found in (wrong, right):
-            found.sort(key=lambda case: -len(words & _words(case)) / len(words | _words(case)))
-    return Analysis(library, training, wrong[:_WRONG_SHOWN], right[:_RIGHT_SHOWN], leads, history)
+    return Analysis(incumbent.library, training, wrong, right, incumbent.worths(places), history, rng)
 
 
 def worst_cases(demos: Sequence[Demo], judgements: Sequence[Judgement]) -> list[Case]:
     """Each scored demo's worst pair, the most wrong first. A failure is no mistake to learn from."""
-    ratings = [demo.scores[0] for demo in demos if len(demo.scores) == 1]
-    scale = min(ratings, default=0), max(ratings, default=0)
-    cases = [_worst(d, j, scale) for d, j in zip(demos, judgements, strict=True) if not is_unscored(j)]
+    scored = [(demo, each) for demo, each in zip(demos, judgements, strict=True) if not is_unscored(each)]
+    cases = [_worst_pair(demo, each) for demo, each in scored if len(demo.scores) > 1]
+    cases += _rated([(demo, each) for demo, each in scored if len(demo.scores) == 1])
     return sorted(cases, key=lambda case: -case.error)
 
 
-def _worst(demo: Demo, judgement: Judgement, scale: tuple[float, float]) -> Case:
-    def side(index: int) -> Side:
-        steps = judgement.reasoning[index] if judgement.reasoning else []
-        return Side(demo.edits[index], judgement.scores[index] or 0, judgement.findings[index], steps)
+def _side(demo: Demo, judgement: Judgement, index: int) -> Side:
+    steps = judgement.reasoning[index] if judgement.reasoning else []
+    return Side(
+        demo.edits[index], demo.scores[index], judgement.scores[index] or 0, judgement.findings[index], steps
+    )
 
+
+def _worst_pair(demo: Demo, judgement: Judgement) -> Case:
     scores = np.array(judgement.scores, float)
-    if len(scores) == 1:
-        surplus = float(scores[0] - np.interp(demo.scores[0], scale, (1, 5)))
-        return Case(
-            demo, side(0) if surplus < 0 else None, None if surplus < 0 else side(0), abs(surplus) - 1
-        )
     if len(set(demo.scores)) == 1:
-        apart = float(np.ptp(scores)) if len(judgement.ranking) > 1 else -1.0
-        return Case(demo, side(int(scores.argmax())), side(int(scores.argmin())), apart, tie=True)
-    errors = np.where(np.greater.outer(demo.scores, demo.scores), -np.subtract.outer(scores, scores), -np.inf)
-    better, worse = np.unravel_index(errors.argmax(), errors.shape)
-    return Case(demo, side(int(better)), side(int(worse)), float(errors.max()))
+        order = scores.argsort()
+        places = {"First tied": order[-1], "Second tied": order[0]}
+        error = float(np.ptp(scores)) if len(judgement.ranking) > 1 else -1.0
+    else:
+        errors = np.where(
+            np.greater.outer(demo.scores, demo.scores), -np.subtract.outer(scores, scores), -np.inf
+        )
+        places = dict(
+            zip(("Preferred", "Rejected"), np.unravel_index(errors.argmax(), errors.shape), strict=True)
+        )
+        error = float(errors.max())
+    return Case(
+        demo, judgement.intent, {name: _side(demo, judgement, int(at)) for name, at in places.items()}, error
+    )
 
 
-def _words(case: Case) -> set[str]:
-    return set(f"{case.demo.instruction} {case.demo.reason}".lower().split())
+def _rated(rated: Sequence[tuple[Demo, Judgement]]) -> list[Case]:
+    """An edit is good or bad by its rating alone, whichever way the judge erred."""
+    ratings = np.array([demo.scores[0] for demo, _ in rated])
+    wanted, given = (
+        rankdata(x) / max(len(rated), 1) for x in (ratings, [each.scores[0] for _, each in rated])
+    )
+    cases = []
+    for (demo, judgement), place, miss in zip(rated, wanted, np.abs(wanted - given), strict=True):
+        standing = ("Low", "Middling", "High")[min(int(3 * place), 2)]
+        scale = f"where ratings run from {ratings.min():g} to {ratings.max():g}"
+        name = f"{standing}-rated ({demo.scores[0]:g}, {scale})"
+        cases.append(
+            Case(demo, judgement.intent, {name: _side(demo, judgement, 0)}, 4 * float(miss - _FAR_OFF))
+        )
+    return cases

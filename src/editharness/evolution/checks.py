@@ -1,13 +1,15 @@
-"""Whether demos can teach anything, and a test set can show it. All of it runs before a model is loaded."""
+"""Whether demos can teach anything, and a test set can show it."""
 
 from collections.abc import Sequence
 from itertools import permutations
 
 from editharness.data import Demo, check_images
-from editharness.errors import BadInput
+from editharness.errors import BadInput, Failure
+from editharness.evaluation.metrics import is_unscored
 from editharness.events import Listener, Note
 from editharness.evolution.settings import Settings
 from editharness.evolution.twins import independent_sources
+from editharness.judging import Judgement
 from editharness.models import Cache
 
 FEWEST_DEMOS = 6
@@ -65,6 +67,13 @@ def check_unseen(test: Sequence[Demo], demos: Sequence[Demo]) -> None:
     ]
     if causes:
         raise BadInput.listing(causes)
+
+
+def check_scored(judgements: Sequence[Judgement]) -> None:
+    """Stop when the judge fails on most demos, since nothing sound can be learned from the rest."""
+    causes = [judgement.error for judgement in judgements if is_unscored(judgement)]
+    if 2 * len(causes) > len(judgements):
+        raise Failure(f"{len(causes)} of {len(judgements)} demos could not be scored. The first: {causes[0]}")
 
 
 def fingerprint(demo: Demo) -> bytes:

@@ -1,68 +1,93 @@
 """The end of a run: the test, the audit, and what is still judged wrongly."""
 
 from collections.abc import Sequence
+from statistics import median
 
 from editharness.data import Demo, Picture
 from editharness.data.encoding import encode, shrunk
 from editharness.evaluation import compare, evaluate
 from editharness.evaluation.audit import audit
-from editharness.evolution.analysis import worst_cases
-from editharness.evolution.bench import Bench
-from editharness.evolution.gate import Gate
+from editharness.evolution.analysis import Case, worst_cases
+from editharness.evolution.ledger import Ledger
 from editharness.evolution.meter import Meter
 from editharness.evolution.records import Disagreement, Result
 from editharness.evolution.run import Run
-from editharness.evolution.splits import split_demos
 from editharness.files import write_folder
 from editharness.judging import Judgement
-from editharness.library import Library
+from editharness.library import Weighing
 
 _DISAGREEMENTS = 8
-_THUMBNAIL = 384
+_THUMBNAIL = 512
 
 
-def conclude(run: Run, bench: Bench, gate: Gate, start: Library, test: Sequence[Demo]) -> Result:
-    meter, settings, library = Meter(bench.observer), run.setup.settings, run.library
-    places = gate.selection(split_demos(bench.sources, settings, 0))
-    demos, judgements = [bench.demos[index] for index in places], gate.judgements(library, places)
+def conclude(run: Run, ledger: Ledger, test: Sequence[Demo]) -> Result:
+    scorer, start = ledger.evaluator.scorer, ledger.evaluator.start
+    meter, settings, library = Meter(scorer.observer), run.setup.settings, run.library
+    places = ledger.acceptance.selection(ledger.split)
+    demos, judgements = (
+        [scorer.demos[index] for index in places],
+        ledger.evaluator.judgements(ledger.best, places),
+    )
     selection = evaluate(demos, judgements)
     chance = 0.5 if selection.pair_accuracy else 0.0
     accepted = any(trial.accepted and trial.by == "orchestrator" for r in run.rounds for trial in r.trials)
     fitted = bool(library.weighing.weights and selection.headline and selection.headline.low > chance)
 
-    comparison = test_error = audited = None
+    comparison = against_empty = test_error = audited = None
     if test:
-        before = bench.judge(start, test, "Testing the starting library")
-        after = bench.judge(library, test, "Testing the evolved library")
+        before = scorer.judge(start, test, "Testing the starting library")
+        after = scorer.judge(library, test, "Testing the evolved library")
         comparison = compare(test, before, after)
-        test_error = next((judgement.error for judgement in after + before if judgement.error), None)
+        if (
+            empty := start.replace(entries=(), weighing=Weighing(), base=start.base or start.mode == "direct")
+        ) != start:
+            against_empty = compare(test, scorer.judge(empty, test, "Testing the empty library"), after)
+        test_error = _first_error(after + before)
     if settings.audited_tasks:
+        # The audit tries to beat good edits, so among ratings it takes the higher ones.
+        tasks = test or demos
+        ratings = [task.scores[0] for task in tasks if len(task.scores) == 1]
+        good = [task for task in tasks if task.scores[1:] or task.scores[0] >= median(ratings)]
         audited = audit(
-            bench.harness(library),
-            test or demos,
+            scorer.harness(library),
+            good,
             limit=settings.audited_tasks,
             seed=settings.seed + 1,
-            listener=bench.listener,
+            listener=scorer.listener,
         )
+    wrong = [case for case in worst_cases(demos, judgements) if case.error >= 0]
     return Result(
-        library=library.hash,
-        learned=(accepted and library.hash != run.rounds[0].best) or fitted,
+        library=run.rounds[-1].best,
+        learned=(accepted and run.rounds[-1].best != run.rounds[0].best) or fitted,
         selection=selection,
+        selection_error=_first_error(judgements),
         test=comparison,
+        against_empty=against_empty,
         test_error=test_error,
         audit=audited,
-        disagreements=_disagreements(run, demos, judgements),
+        disagreements=_disagreements(run, wrong[:_DISAGREEMENTS]),
+        disagreement_count=len(wrong),
         **meter.read(),
     )
 
 
-def _disagreements(run: Run, demos: Sequence[Demo], judgements: Sequence[Judgement]) -> list[Disagreement]:
+def small_copy(picture: Picture) -> tuple[str, bytes]:
+    """The name and content of an image as a run keeps it."""
+    image = picture.pixels()
+    return f"{picture.digest[:16]}.jpg", encode(
+        image.resize(shrunk(image.size, _THUMBNAIL)), "JPEG", quality=88
+    )
+
+
+def _first_error(judgements: Sequence[Judgement]) -> str | None:
+    return next((judgement.error for judgement in judgements if judgement.error), None)
+
+
+def _disagreements(run: Run, cases: Sequence[Case]) -> list[Disagreement]:
     files: dict[str, bytes] = {}
 
     def keep(picture: Picture) -> str:
-        image = picture.pixels()
-        small = image.resize(shrunk(image.size, _THUMBNAIL))
-        files[name := f"{picture.digest[:16]}.jpg"] = encode(small, "JPEG", quality=88)
+        name, files[name] = small_copy(picture)
         return f"images/{name}"
 
     found = [
@@ -71,13 +96,11 @@ def _disagreements(run: Run, demos: Sequence[Demo], judgements: Sequence[Judgeme
             instruction=case.demo.instruction,
             sources=list(map(keep, case.demo.sources)),
             candidates=[keep(side.edit.candidate) for side in case.sides.values()],
-            wanted=[
-                case.demo.scores[case.demo.candidates.index(s.edit.candidate)] for s in case.sides.values()
-            ],
+            wanted=[side.label for side in case.sides.values()],
             scores=[side.score for side in case.sides.values()],
+            findings=[side.findings for side in case.sides.values()],
         )
-        for case in worst_cases(demos, judgements)[:_DISAGREEMENTS]
-        if case.error >= 0
+        for case in cases
     ]
     write_folder(run.folder / "images", files)
     return found

@@ -1,16 +1,17 @@
 """The run folder. Every write is atomic, and a round counts once it is in the log."""
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from editharness.errors import BadInput
 from editharness.evolution.records import Result, Round, Setup
 from editharness.files import lock_out, reading, remove_drafts, write_file, write_folder
 from editharness.library import Library, read_library
-from editharness.library.folder import library_files
+from editharness.library.folder import library_files, stored_hash
 from editharness.models import Usage
 
 _SETUP, _ROUNDS, _RESULT, _LOCK = "run.json", "rounds.jsonl", "result.json", ".lock"
@@ -24,7 +25,7 @@ class Run:
         if not (self.folder / _SETUP).is_file():
             raise BadInput(f"{folder} is not a run: it has no {_SETUP}")
         with reading(path := self.folder / _SETUP):
-            self.setup = Setup.model_validate_json(path.read_bytes())
+            self.setup = Setup.model_validate(_upgraded(json.loads(path.read_bytes())))
         with reading(path := self.folder / _ROUNDS):
             self.rounds = list(
                 map(Round.model_validate_json, path.read_bytes().splitlines() if path.exists() else [])
@@ -42,7 +43,11 @@ class Run:
         with lock_out(folder / _LOCK, busy=f"another process is writing the run {folder}"):
             remove_drafts(folder)
             if (folder / _SETUP).exists():
-                cls(folder)._check_resumes(setup)
+                old = cls(folder)
+                # An upgraded library has another hash than it was stored under.
+                if old.rounds and old.version(old.setup.start).hash == setup.start:
+                    setup = setup.model_copy(update={"start": old.setup.start})
+                old._check_resumes(setup)
             write_file(folder / _SETUP, setup.model_dump_json(indent=2) + "\n")
             run = cls(folder)
             run._publish()
@@ -75,10 +80,13 @@ class Run:
         """The library that the run started from, or one that it accepted."""
         if not hash.isalnum():
             raise BadInput(f"{self.folder}: {hash!r} is not a library's hash")
-        library = read_library(folder := self.folder / "versions" / hash)
-        if library.hash != hash:
+        if stored_hash(folder := self.folder / "versions" / hash) != hash:
             raise BadInput(f"{folder} was changed after it was written; copy it, and evolve --from the copy")
-        return library
+        return read_library(folder)
+
+    def transcript(self, round: int) -> Path:
+        """What the orchestrator was sent in a round, and what it replied."""
+        return self.folder / "transcripts" / f"round-{round}.md"
 
     def commit(self, round: Round, versions: Sequence[Library]) -> None:
         for library in versions:
@@ -99,7 +107,7 @@ class Run:
         if not self.rounds:
             return
         folder = self.folder / "library"
-        published = read_library(folder).hash if folder.exists() else None
+        published = stored_hash(folder) if folder.exists() else None
         if published and published not in {round.best for round in self.rounds}:
             raise BadInput(
                 f"{folder} was edited by hand, and going on would overwrite it; "
@@ -113,7 +121,8 @@ class Run:
                     f"{folder} holds files that the run did not write, such as {other}, and going on would "
                     "replace it; move the folder elsewhere, and run the same command again"
                 )
-            write_folder(folder, library_files(self.library))
+            best = self.folder / "versions" / self.rounds[-1].best
+            write_folder(folder, {name: (best / name).read_bytes() for name in library_files(self.library)})
 
     def _check_resumes(self, new: Setup) -> None:
         before, now = (
@@ -132,3 +141,15 @@ class Run:
             raise BadInput(
                 f"{self.folder} already has {len(self.rounds) - 1} rounds; ask for at least as many"
             )
+
+
+def _upgraded(setup: Any) -> Any:
+    """Format 1 gated proposals one by one, and its presets had the only proposer that there was."""
+    if not isinstance(setup, dict) or setup.get("format") != 1:
+        return setup
+    settings = dict(setup.get("settings", {}))
+    if settings.get("apply") == "separately":
+        settings["apply"] = "together"
+    if settings.get("gate") == "accuracy":
+        settings["proposer"] = "reflective"
+    return setup | {"format": 2, "settings": settings}

@@ -30,12 +30,20 @@ class Settings(BaseModel):
     """Whether instrument tools are proposed."""
     judge_entries: bool = True
     """Whether skills, and tools that the judge runs, are proposed."""
-    apply: Literal["separately", "together", "skills, then tools"] = "separately"
+    proposer: Literal["reflective", "guided"] | None = None
+    """None is `guided` for a small orchestrator in `direct` mode, and `reflective` otherwise."""
+    apply: Literal["together", "skills, then tools"] = "together"
     tool_rewrites: int = Field(0, ge=0)
     """When above 0, a new query tool is first tried for valid output, and rewritten this often at most."""
 
     gate: Literal["noise", "accuracy"] = "noise"
     """`noise` fits weights and tests a cross-validated loss. `accuracy` compares validation accuracy."""
+    least_gain: float = Field(0.005, ge=0)
+    """By what share of the loss of guessing the noise gate wants the loss to fall."""
+    least_errors: float = Field(0.5, ge=0)
+    """The same, in standard errors across sources."""
+    entry_cost: float = Field(0.002, ge=0)
+    """What an entry must gain to be worth running on every candidate."""
     tolerance: float | None = Field(None, ge=0)
     """How far below the best the accuracy gate lets a change fall. None demands a strict rise."""
     prune_every: int | None = Field(1, ge=1)
@@ -52,7 +60,7 @@ _PAPER = Settings(
     router="orchestrator",
     split="random rows",
     instruments=False,
-    apply="together",
+    proposer="reflective",
     gate="accuracy",
     prune_every=None,
     probed_sources=0,

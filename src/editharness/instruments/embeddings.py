@@ -1,8 +1,9 @@
 """Images and phrases as unit vectors, each computed once and kept in the cache."""
 
 import base64
+import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -10,13 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from editharness.data import Edit, Picture
+from editharness.errors import BadInput
 from editharness.models import Cache
 from editharness.models.local.hub import load_pretrained, revision_of
 
 SIGLIP = "google/siglip2-base-patch16-224"
 DINO = "facebook/dinov2-small"
+SENTENCES = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _SIDE = 224
 _LOCK = threading.Lock()
+_log = logging.getLogger(__name__)
 
 
 def embed_image(picture: Picture, store: Cache, model: str = SIGLIP) -> NDArray[np.float64]:
@@ -42,13 +46,33 @@ def embed_phrase(phrase: str, store: Cache) -> NDArray[np.float64]:
 
     def compute() -> Any:
         # The text tower was trained on lower case, padded to 64 tokens.
-        tokens = _tokenizer()(
+        tokens = _tokenizer(SIGLIP)(
             phrase.lower(), padding="max_length", max_length=64, truncation=True, return_tensors="pt"
         )
         tower = _tower(SIGLIP, "SiglipTextModel")
         return tower(tokens["input_ids"].to(tower.device)).pooler_output
 
     return _remembered(store, SIGLIP, phrase, compute)
+
+
+def embed_sentences(sentences: Sequence[str], store: Cache) -> NDArray[np.float64]:
+    """A row for each sentence, in a space that some fifty languages share."""
+
+    def compute() -> Any:
+        import torch
+
+        tower, rows = _tower(SENTENCES, "AutoModel"), []
+        for start in range(0, len(sentences), 32):
+            batch = [sentence.lower() for sentence in sentences[start : start + 32]]
+            tokens = _tokenizer(SENTENCES)(
+                batch, padding=True, max_length=64, truncation=True, return_tensors="pt"
+            )
+            states = tower(**tokens.to(tower.device)).last_hidden_state
+            rows.append((states * tokens["attention_mask"][..., None]).sum(dim=1))
+        return torch.cat(rows).reshape(1, -1)
+
+    vectors = _remembered(store, SENTENCES, list(sentences), compute).reshape(len(sentences), -1)
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
 
 def _remembered(store: Cache, model: str, subject: object, compute: Callable[[], Any]) -> NDArray[np.float64]:
@@ -58,12 +82,22 @@ def _remembered(store: Cache, model: str, subject: object, compute: Callable[[],
         with _LOCK, torch.inference_mode():
             return base64.b64encode(compute()[0].cpu().numpy().astype("<f4").tobytes()).decode()
 
-    stored = store.remember(Cache.key("embedding", model, _revision(model), subject), encoded)
+    stored = store.remember(Cache.key("embedding", model, revision(model), subject), encoded)
     vector = np.frombuffer(base64.b64decode(stored), "<f4").astype(np.float64)
     return vector / np.linalg.norm(vector)
 
 
-_revision = cache(revision_of)
+revision = cache(revision_of)
+
+
+@cache
+def is_at_hand(model: str, purpose: str) -> bool:
+    """False, with one warning, when the model is not on disk and cannot be downloaded."""
+    try:
+        return bool(revision(model))
+    except BadInput:
+        _log.warning("%s is left out, since its model, %s, cannot be downloaded.", purpose, model)
+        return False
 
 
 @cache
@@ -84,7 +118,7 @@ def _processor(model: str) -> Any:
 
 
 @cache
-def _tokenizer() -> Any:
+def _tokenizer(model: str) -> Any:
     from transformers import AutoTokenizer
 
-    return load_pretrained(AutoTokenizer, SIGLIP)
+    return load_pretrained(AutoTokenizer, model)

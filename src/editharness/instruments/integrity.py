@@ -1,90 +1,99 @@
-"""Candidates that are no edit at all, and damage to the whole image. The base reads it for every one."""
+"""What the pixels say about a candidate. The base decides, by the intent, which of it is a fault."""
 
 import math
 import threading
 from contextlib import nullcontext
-from typing import Any, ClassVar, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any, ClassVar
 
 from editharness.data import Edit, Picture
-from editharness.instruments.colour import chroma
+from editharness.instruments import damage
+from editharness.instruments.damage import COARSE, DETAIL_SIDE, shares_shapes
+from editharness.instruments.drift import find_drift
 from editharness.instruments.embeddings import DINO, embed_image
 from editharness.instruments.instrument import Instrument, Measure, Parameters, Reading
-from editharness.instruments.pixels import (
-    Plane,
-    Size,
-    closest_source,
-    detail,
-    lab,
-    quick_grey,
-    ramp,
-    resized,
-    shared,
-    smooth,
-    tile_means,
-    working_size,
-)
+from editharness.instruments.pixels import Size, closest_source, quick_grey, resized, smooth, working_size
+from editharness.instruments.restoration import restoration
 from editharness.instruments.sameness import is_same
 
-_DETAIL_SIDE = 256
-_COARSE = (64, 64)
 _FLAT_LEVELS = 10
-# Chroma in CIELAB below which a pixel has no hue to speak of.
-_GREY = 3
+_DAMAGE = {
+    "blurred": (damage.blurred, "no part of it is as sharp as the source"),
+    "oversharpened": (damage.oversharpened, "the source's edges are exaggerated"),
+    "oversaturated": (damage.oversaturated, "its colours are exaggerated all over"),
+    "cast": (damage.cast, "its colours are shifted all over"),
+    "pattern": (damage.pattern, "a regular pattern lies over it"),
+}
 # A small image is hundreds of brief NumPy calls, and threads that trade the GIL at each only lose time.
 _SMALL = 2**20
 _TURN = threading.Lock()
 
 
+def _sign(meaning: str) -> Measure:
+    return Measure(meaning, 0, 1, direction=-1)
+
+
 class Integrity(Instrument[Parameters]):
+    """Each measure runs from 0 to 1, and is left out at 0."""
+
     summary = "Finds a blank image, the source again, an unrelated picture, and damage to the whole image."
     measures: ClassVar = {
-        "blank": Measure("sign that the image is one flat colour", 0, 1, direction=-1),
-        "unchanged": Measure("sign that the image is its source again", 0, 1, direction=-1),
-        "unrelated": Measure("sign that the image has nothing of any source", 0, 1, direction=-1),
-        "blurred": Measure("heavy blur over the whole image", 0, 1, direction=-1),
-        "oversharpened": Measure("heavy sharpening over the whole image", 0, 1, direction=-1),
-        "oversaturated": Measure("heavy saturation over the whole image", 0, 1, direction=-1),
-    }
-    version = 2
+        "blank": _sign("sign that the image is one flat colour"),
+        "unchanged": _sign("sign that the image is its source again"),
+        "toned": _sign("sign that, with no part edited, the tone changed"),
+        "moved": _sign("sign that, with no part edited, the frame moved"),
+        "filtered": _sign("sign that, with no part edited, the sharpness or noise changed"),
+        "smudged": _sign("sign that the only change is a smudge"),
+        "noise": _sign("sign that the image is noise"),
+        "displaced": _sign("sign that none of a source's shapes is in place"),
+        "stitched": _sign("sign that a source is pasted beside something else"),
+    } | {name: _sign(evidence) for name, (_, evidence) in _DAMAGE.items()}
+    version = 3
 
     def measure(self, edit: Edit, parameters: Parameters) -> dict[str, Reading]:
         with _TURN if math.prod(edit.candidate.pixels().size) <= _SMALL else nullcontext():
-            faults = self._faults(edit)
-        return dict.fromkeys(self.measures, Reading(0)) | {
-            n: each for n, each in faults.items() if each.value
-        }
+            return {name: reading for name, reading in self._readings(edit).items() if reading.value}
 
-    def _faults(self, edit: Edit) -> dict[str, Reading]:
-        if any(is_same(source, edit.candidate) for source in edit.sources):
+    def _readings(self, edit: Edit) -> dict[str, Reading]:
+        source, candidate = closest_source(edit), edit.candidate
+        if any(is_same(each, candidate) for each in edit.sources):
             return {"unchanged": Reading(1, "it shows no change from the source")}
-        if _is_blank(edit.candidate):
+        if _is_blank(candidate):
             return {"blank": Reading(1, "it is one flat colour")}
-        source = closest_source(edit)
-        size = working_size(source, _DETAIL_SIDE)
-        before, after = _texture(source, size), _texture(edit.candidate, size)
-        return {
-            "unrelated": self._unrelated(edit),
-            "blurred": Reading(_blurred(before, after), "no part of it is as sharp as the source"),
-            "oversharpened": Reading(_oversharpened(before, after), "the source's edges are exaggerated"),
-            "oversaturated": Reading(
-                _oversaturated(source, edit.candidate), "its colours are exaggerated all over"
-            ),
-        }
+        found = {name: Reading(find(source, candidate), seen) for name, (find, seen) in _DAMAGE.items()}
+        drift = find_drift(source, candidate)
+        found["smudged"] = Reading(drift.smudged, "its only change is a smudge")
+        if not drift.edited:
+            found["toned"] = Reading(drift.toned, "its tone")
+            found["moved"] = Reading(drift.moved, "its framing")
+            found["filtered"] = Reading(drift.filtered, "its sharpness or noise")
+        elif not any(shares_shapes(each, candidate) for each in edit.sources):
+            found["displaced"] = Reading(1)
+            found["noise"] = Reading(_is_noise(candidate), "it is noise")
+            is_stitched = any(damage.is_pasted(each, candidate) for each in edit.sources)
+            found["stitched"] = Reading(is_stitched, "a source is pasted whole beside something else")
+        return found
 
-    def _unrelated(self, edit: Edit) -> Reading:
-        if any(_shares_shapes(source, edit.candidate) for source in edit.sources):
-            return Reading(0)
-        if _is_noise(edit.candidate):
-            return Reading(1, "it is noise")
-        # Nothing is where it was, as after a crop, a flip or a redrawing: only the content can tell.
-        likeness = max(self._likeness(source, edit.candidate) for source in edit.sources)
-        return Reading(ramp(likeness, 0.4, 0.15), f"it has little of the source (likeness {likeness:.2f})")
 
-    def _likeness(self, source: Picture, candidate: Picture) -> float:
-        return float(embed_image(source, self.cache, DINO) @ embed_image(candidate, self.cache, DINO))
+class Likeness(Instrument[Parameters]):
+    """For when nothing is where it was, as after a crop, a flip or a redrawing."""
+
+    summary = "Measures how like a source the candidate is in content."
+    measures: ClassVar = {"likeness": Measure("likeness to a source", 0.5, 0.3, direction=1)}
+
+    def measure(self, edit: Edit, parameters: Parameters) -> dict[str, Reading]:
+        own = embed_image(edit.candidate, self.cache, DINO)
+        likeness = max(float(embed_image(source, self.cache, DINO) @ own) for source in edit.sources)
+        return {"likeness": Reading(likeness, f"it has little of the source (likeness {likeness:.2f})")}
+
+
+class Restoration(Instrument[Parameters]):
+    summary = "Finds whether a candidate is finer, cleaner or less blocky than its source."
+    measures: ClassVar = {
+        "restored": Measure("sign that it is a better copy of its source", 0, 1, direction=1)
+    }
+
+    def measure(self, edit: Edit, parameters: Parameters) -> dict[str, Reading]:
+        return {"restored": restoration(closest_source(edit), edit.candidate)}
 
 
 def _is_blank(picture: Picture) -> bool:
@@ -94,88 +103,10 @@ def _is_blank(picture: Picture) -> bool:
         channels: Any = resized(picture, size).getextrema()
         return all(high - low <= _FLAT_LEVELS for low, high in channels)
 
-    return is_flat(_COARSE) and is_flat(working_size(picture, _DETAIL_SIDE))
-
-
-def _shares_shapes(source: Picture, candidate: Picture) -> bool:
-    """Whether the whole, or a few tiles, have the source's pattern of light and dark in the same place."""
-    (before, old), (after, new) = _shapes(source, _COARSE), _shapes(candidate, _COARSE)
-    both = tile_means(before * after)
-    whole = abs(both.mean()) / np.sqrt(old.mean() * new.mean() + 1)
-    return bool(whole > 0.3 or (both / np.sqrt(old * new + 1) > 0.92).sum() >= 3)
-
-
-@shared
-def _shapes(picture: Picture, size: Size) -> tuple[Plane, Plane]:
-    """The pattern, and its strength in each tile."""
-    pattern = detail(np.asarray(resized(picture, size).convert("L"), np.float32), 5)
-    return pattern, tile_means(pattern**2)
+    return is_flat(COARSE) and is_flat(working_size(picture, DETAIL_SIDE))
 
 
 def _is_noise(picture: Picture) -> bool:
     """In a picture of anything, neighbouring pixels are alike."""
-    plane = quick_grey(picture, working_size(picture, _DETAIL_SIDE))
+    plane = quick_grey(picture, working_size(picture, DETAIL_SIDE))
     return bool(smooth(plane, 5).std() < 0.35 * plane.std())
-
-
-class _Texture(NamedTuple):
-    fine: Plane
-    energy: Plane
-    """The fine detail's mean square in each tile."""
-    contrast: float
-    crispness: float
-    """Of the crispest edges, so that a blurred background does not count, nor does lower contrast."""
-
-
-@shared
-def _texture(picture: Picture, size: Size) -> _Texture:
-    plane = quick_grey(picture, size)
-    fine = detail(plane, 5)
-    crispness = (_peak(detail(plane)) + 0.1) / (_peak(detail(plane, 15)) + 1)
-    return _Texture(fine, tile_means(fine**2), float(tile_means(plane).std()), crispness)
-
-
-def _peak(plane: Plane) -> float:
-    """The size that one pixel in 200 exceeds. Sorting is several times quicker than `np.quantile`."""
-    sizes = np.sort(np.abs(plane[::2, ::2]), axis=None)
-    return float(sizes[round(0.995 * (len(sizes) - 1))])
-
-
-def _blurred(before: _Texture, after: _Texture) -> float:
-    return ramp(after.crispness / before.crispness, 0.5, 0.3)
-
-
-def _oversharpened(before: _Texture, after: _Texture) -> float:
-    """How many times over the source's own detail appears in a typical tile, beyond a gain in contrast."""
-    gain = np.median((tile_means(before.fine * after.fine) + 0.1) / (before.energy + 0.1))
-    return ramp(float(gain) / max(1, (after.contrast + 1) / (before.contrast + 1)), 1.7, 2.4)
-
-
-def _oversaturated(source: Picture, candidate: Picture) -> float:
-    """The source's own hues, made far stronger or driven to the limit. A new colour is not this fault."""
-    before, after = lab(source, _COARSE), lab(candidate, _COARSE)
-    old, new = chroma(before), chroma(after)
-    coloured = old > _GREY
-    if coloured.mean() < 0.1:
-        return _garish(candidate) if _shares_shapes(source, candidate) else 0
-    same_hue = (before[1:] * after[1:]).sum(axis=0) > 0.85 * old * new
-    # More contrast or more light brings more colour with it, which is no fault.
-    light = max(1, (after[0].std() + 1) / (before[0].std() + 1))
-    gain = float(np.quantile(np.where(same_hue, new / (old + 1), 0)[coloured], 0.4) / light)
-    clipped = same_hue & (new > old) & _at_limit(candidate) & ~_at_limit(source)
-    return max(
-        ramp(gain, 1.9, 2.6), ramp(float(clipped[coloured].mean()), 0.35, 0.6) * ramp(gain, 1.05, 1.25)
-    )
-
-
-def _garish(picture: Picture) -> float:
-    """For a grey source, with no colours to compare. Few colours in a photograph are at the limit."""
-    return ramp(float(_at_limit(picture).mean()), 0.25, 0.55)
-
-
-def _at_limit(picture: Picture) -> NDArray[np.bool_]:
-    """The pixels whose colour could not be any purer."""
-    channels = np.array(resized(picture, _COARSE).split(), np.int16)
-    low, high = channels.min(axis=0), channels.max(axis=0)
-    at_limit: NDArray[np.bool_] = ((low < 4) | (high > 251)) & (high - low > 60)
-    return at_limit

@@ -1,6 +1,6 @@
 """Similarity to phrases, by SigLIP 2."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -9,12 +9,7 @@ from editharness.data import Edit
 from editharness.instruments.embeddings import embed_change, embed_image, embed_phrase
 from editharness.instruments.instrument import Instrument, Measure, Parameters, Reading
 
-_WRITTEN: dict[str, Any] = {
-    "minItems": 5,
-    "maxItems": 6,
-    "items": {"type": "string", "pattern": "^[a-z]{1,14}( [a-z]{1,14}){1,6}$"},
-}
-_Phrases = Annotated[list[str], Field(max_length=64, json_schema_extra=_WRITTEN)]
+_Phrases = Annotated[list[str], Field(max_length=64)]
 
 
 class PhraseParameters(Parameters):

@@ -15,7 +15,17 @@ from editharness.instruments.instrument import Instrument, Learner, Parameters, 
 from editharness.models import Cache
 
 ENTRY_POINT_GROUP = "editharness.instruments"
-_BUILT_IN = ("change", "colour", "sharpness", "structure", "phrases", "resemblance", "objects", "text")
+_BUILT_IN = (
+    "change",
+    "colour",
+    "sharpness",
+    "structure",
+    "phrases",
+    "expected",
+    "resemblance",
+    "objects",
+    "text",
+)
 
 
 @cache

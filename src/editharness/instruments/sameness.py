@@ -4,13 +4,11 @@ No threshold on the mean difference can tell: compression changes more than a sm
 So the two are aligned, and an edit is whatever compression and resampling do not explain.
 """
 
-from typing import TypeAlias
-
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageChops
 
 from editharness.data import Picture
+from editharness.instruments.alignment import find_movement, overlap
 from editharness.instruments.pixels import (
     Plane,
     Size,
@@ -23,9 +21,6 @@ from editharness.instruments.pixels import (
     smooth,
     working_size,
 )
-
-# How far the left, top, right and bottom edges moved, as shares of the width and height.
-Drift: TypeAlias = NDArray[np.float64]
 
 _NUDGE_PIXELS = 8
 _NUDGE_SHARE = 0.015
@@ -83,38 +78,13 @@ def _thumbnail(picture: Picture, size: Size) -> Plane:
 
 
 def _aligned(source: Image.Image, candidate: Image.Image) -> tuple[Image.Image, Image.Image]:
-    """Both in YCbCr at the smaller size, with any nudge undone and the border that it exposed cut off."""
-    width, height = size = min(source.width, candidate.width), min(source.height, candidate.height)
+    """Both in YCbCr at the smaller size, with any nudge undone."""
+    size = min(source.width, candidate.width), min(source.height, candidate.height)
     before, after = (image.resize(size, Image.Resampling.LANCZOS) for image in (source, candidate))
-    drift = _drift(before.convert("L"), after.convert("L"))
-    moved = float(np.abs(drift * (size * 2)).max())
-    if 0.25 < moved < min(_nudge(size) + 0.5, min(size) / 4):
-        border = int(moved) + 3
-        inside = border, border, width - border, height - border
-        before, after = before.crop(inside), _undo(after, drift).crop(inside)
+    movement = find_movement(before.convert("L"), after.convert("L"))
+    if 0.25 < np.abs(movement * (size * 2)).max() < min(_nudge(size) + 0.5, min(size) / 4):
+        before, after = overlap(before, after, movement)
     return before.convert("YCbCr"), after.convert("YCbCr")
-
-
-def _drift(before: Image.Image, after: Image.Image) -> Drift:
-    """Lucas-Kanade for a shift and a stretch along each axis, from coarse to fine."""
-    drift = np.zeros(4)
-    for side in (24, 64, 160, 400):
-        old, new = (image.resize((side, side), Image.Resampling.BILINEAR) for image in (before, after))
-        wanted = np.asarray(old, np.float32)
-        down, across = np.gradient(wanted, 1 / side)
-        x = (np.arange(side) + 0.5) / side
-        y = x[:, None]
-        inside = (slice(side // 8, -side // 8, 1 + side // 150),) * 2
-        effects = np.stack([across * (1 - x), down * (1 - y), across * x, down * y], -1)[inside]
-        for _ in range(3):
-            error = (wanted - np.asarray(_undo(new, drift)))[inside]
-            drift += np.linalg.lstsq(effects.reshape(-1, 4), error.ravel(), rcond=1e-3)[0]
-    return drift
-
-
-def _undo(image: Image.Image, drift: Drift) -> Image.Image:
-    box = (drift + np.array([0, 0, 1, 1])) * (image.size * 2)
-    return image.transform(image.size, Image.Transform.EXTENT, box.tolist(), Image.Resampling.BICUBIC)
 
 
 def _tone_differs(before: Image.Image, after: Image.Image) -> bool:

@@ -12,7 +12,7 @@ from editharness.errors import Failure
 from editharness.judging.observer import Observer
 from editharness.judging.tools import output_schema, query
 from editharness.library import Tool
-from editharness.models import YES_NO, Part, Question, Reply, Request
+from editharness.models import Part, Question, Reply, Request
 from editharness.templates import render
 
 # No answer is certain, and log-odds must be finite. A stated 0 or 100 is a rounded figure.
@@ -26,9 +26,10 @@ class Sheet:
 
     context: tuple[Part, ...]
     sections: Sequence[tuple[str, Sequence[str]]]
-    answers: tuple[str, str] = YES_NO
     tools: Sequence[Tool] = ()
     """Query tools with typed outputs, to be run on the same images."""
+    describes: bool = False
+    """A judge that states its answers first describes what it sees."""
 
     @property
     def size(self) -> int:
@@ -38,9 +39,10 @@ class Sheet:
 @dataclass(frozen=True)
 class Answers:
     chances: Sequence[float] = ()
-    """For each question in order, the probability of the sheet's first answer."""
+    """For each question in order, the probability of yes."""
     replies: Sequence[Reply] = ()
     """One for each of its tools."""
+    description: str = ""
 
 
 def ask(observer: Observer, sheets: Sequence[Sheet]) -> list[Answers | Failure]:
@@ -54,8 +56,7 @@ def _ask_each(observer: Observer, sheets: Sequence[Sheet]) -> list[Answers | Fai
     questions = [
         Question(
             (*sheet.context, f"\n{rubric}\n" if rubric else ""),
-            text + (" Answer yes or no." if sheet.answers == YES_NO else ""),
-            sheet.answers,
+            f"{text} Answer yes or no.",
         )
         for sheet in sheets
         for rubric, texts in sheet.sections
@@ -82,8 +83,10 @@ def _ask_stated(observer: Observer, sheets: Sequence[Sheet]) -> list[Answers | F
     requests = [
         Request(
             (*sheet.context, "\n" + render(__package__, "stated", sheet=sheet)),
-            _stated_schema(sheet.size, tuple(output_schema(tool.outputs, room) for tool in sheet.tools)),
-            max(room, 12 * sheet.size) + room * len(sheet.tools),
+            _stated_schema(
+                sheet.size, tuple(output_schema(tool.outputs, room) for tool in sheet.tools), sheet.describes
+            ),
+            max(room, 12 * sheet.size) + room * (len(sheet.tools) + sheet.describes),
         )
         for sheet in sheets
     ]
@@ -95,13 +98,15 @@ def _ask_stated(observer: Observer, sheets: Sequence[Sheet]) -> list[Answers | F
 
 def _stated_answers(reply: Reply) -> Answers:
     chances = [_bounded(value / 100, _LEAST_STATED) for _, value in reply if isinstance(value, int)]
-    return Answers(chances, [value for _, value in reply if isinstance(value, Reply)])
+    replies = [value for _, value in reply if isinstance(value, Reply)]
+    return Answers(chances, replies, getattr(reply, "description", ""))
 
 
 @lru_cache(256)
-def _stated_schema(questions: int, tools: tuple[type[Reply], ...]) -> type[Reply]:
-    """The tools come first, so that what they find can inform the answers."""
-    fields: dict[str, Any] = {
+def _stated_schema(questions: int, tools: tuple[type[Reply], ...], describes: bool) -> type[Reply]:
+    """The description and the tools come first, so that what they find can inform the answers."""
+    fields: dict[str, Any] = {"description": (str, ...)} if describes else {}
+    fields |= {
         f"tool{number}": (create_model(f"T{number}", __base__=schema), ...)
         for number, schema in enumerate(tools, 1)
     }

@@ -10,9 +10,10 @@ from editharness.data import Edit, Picture
 from editharness.errors import Failure
 from editharness.judging.judgement import Step
 from editharness.judging.observer import Observer
-from editharness.judging.showing import REGIONS, crop, name_images, present, show
+from editharness.judging.showing import crop, name_images, present, show
 from editharness.judging.tools import capped, query, run_instrument
 from editharness.library import Entry, Skill, Tool
+from editharness.library.views import REGIONS
 from editharness.models import Reply, Request
 from editharness.templates import render
 

@@ -1,103 +1,92 @@
 """`direct` mode: every criterion is a closed question about one candidate, and every routed tool runs."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, groupby, islice
 
 from editharness.data import Edit
 from editharness.errors import Failure
+from editharness.instruments.pixels import closest_source
 from editharness.judging.asking import Answers, Sheet, ask
-from editharness.judging.base import BASE, CRITERIA, PRAISE, find_faults
+from editharness.judging.criteria import Criterion
 from editharness.judging.judgement import Finding
-from editharness.judging.observer import Observed, Observer
-from editharness.judging.showing import present
-from editharness.judging.tools import View, reply_findings, run_instrument
-from editharness.library import Entry, Skill, Tool
+from editharness.judging.observer import Observer
+from editharness.judging.showing import show_view
+from editharness.judging.tools import reply_findings
+from editharness.library import Tool, View
+
+
+@dataclass(frozen=True)
+class Look:
+    """What the judge is asked about one candidate."""
+
+    edit: Edit
+    criteria: Sequence[Criterion]
+    queries: Sequence[Tool]
 
 
 @dataclass
-class _Asked:
-    """What the judge is asked about one view of a candidate."""
+class _Page:
+    """The part of a look that is asked of one view, of the candidate or of the source."""
 
-    sections: list[tuple[str, list[str]]] = field(default_factory=list)
-    names: list[tuple[str, str]] = field(default_factory=list)
-    """The entry and finding that each question stands for."""
-    tools: list[Tool] = field(default_factory=list)
-
-    def add(self, entry: str, rubric: str, questions: Mapping[str, str]) -> None:
-        self.sections.append((rubric, list(questions.values())))
-        self.names += [(entry, name) for name in questions]
-
-    def findings(self, answers: Answers) -> list[Finding]:
-        closed = zip(self.names, answers.chances, strict=True)
-        typed = map(reply_findings, self.tools, answers.replies)
-        return [*(Finding(entry=e, name=n, value=p) for (e, n), p in closed), *chain.from_iterable(typed)]
+    criteria: list[Criterion] = field(default_factory=list)
+    queries: list[Tool] = field(default_factory=list)
 
 
-@dataclass
-class _Look:
-    """What one candidate is asked, and what was measured on it."""
-
-    measured: list[Finding] = field(default_factory=list)
-    sheets: list[tuple[Sheet, _Asked]] = field(default_factory=list)
-    failure: Failure | None = None
-
-
-def gather_direct(
-    observer: Observer, edits: Sequence[tuple[Edit, Sequence[Entry]]], base: bool
-) -> list[Observed | Failure]:
-    """The findings of each edit under its entries. All their questions go to the judge together."""
-    looks = [_prepare(observer, edit, entries, base) for edit, entries in edits]
-    answers = iter(ask(observer, [sheet for look in looks for sheet, _ in look.sheets]))
-    outcomes: list[Observed | Failure] = []
-    for look in looks:
-        found = []
-        for _, asked in look.sheets:
-            if isinstance(given := next(answers), Failure):
-                look.failure = given
-            else:
-                found += asked.findings(given)
-        outcomes.append(look.failure or Observed(found + look.measured))
-    return outcomes
+def take_looks(observer: Observer, looks: Sequence[Look]) -> list[list[Finding] | Failure]:
+    """The findings of each look. All their questions go to the judge together."""
+    pages = [_pages(look) for look in looks]
+    sheets = [
+        _sheet(look.edit, *key, page)
+        for look, own in zip(looks, pages, strict=True)
+        for key, page in own.items()
+    ]
+    answers = iter(ask(observer, sheets))
+    return [_findings(own, list(islice(answers, len(own)))) for own in pages]
 
 
-def _prepare(observer: Observer, edit: Edit, entries: Sequence[Entry], base: bool) -> _Look:
-    look = _Look()
-    views: dict[View, _Asked] = defaultdict(_Asked)
-    try:
-        if base:
-            views[View()].add(BASE, "", {question: question for question in (*CRITERIA, PRAISE)})
-            look.measured += find_faults(observer, edit)
-        for entry in entries:
-            if isinstance(entry, Skill):
-                views[View()].add(entry.name, entry.rubric, {c: c for c in questions_of(entry)})
-            elif entry.runs == "instrument":
-                look.measured += run_instrument(observer, entry, edit)
-            elif questions := closed_outputs(entry):
-                views[View(**entry.parameters)].add(entry.name, entry.procedure, questions)
-            # Words alone are evidence for no finding, and would be paid for in vain.
-            elif not all(output.is_words for output in entry.outputs):
-                views[View(**entry.parameters)].tools.append(entry)
-        for view, asked in views.items():
-            context = present(view.of(edit), edit.instruction)
-            look.sheets.append((Sheet(context, asked.sections, tools=asked.tools), asked))
-    except Failure as failure:
-        return _Look(failure=failure)
-    return look
+def _pages(look: Look) -> dict[tuple[View, bool], _Page]:
+    """By view, and by whether the source stands in the candidate's place."""
+    pages: dict[tuple[View, bool], _Page] = defaultdict(_Page)
+    for criterion in look.criteria:
+        pages[criterion.view, False].criteria.append(criterion)
+        if criterion.against_source:
+            pages[criterion.view, True].criteria.append(criterion)
+    for tool in look.queries:
+        pages[View(**tool.parameters), False].queries.append(tool)
+    return pages
 
 
-def questions_of(skill: Skill) -> tuple[str, ...]:
-    """A skill with no criteria, such as an imported one, is asked about as a whole."""
-    return skill.criteria or ("Is the edited image good by this rubric?",)
+def _sheet(edit: Edit, view: View, of_source: bool, page: _Page) -> Sheet:
+    by_entry = groupby(page.criteria, lambda criterion: (criterion.entry, criterion.rubric))
+    return Sheet(
+        show_view(view, edit, closest_source(edit) if of_source else edit.candidate),
+        [(rubric, [criterion.question for criterion in own]) for (_, rubric), own in by_entry],
+        tools=page.queries,
+        describes=any(criterion.describes for criterion in page.criteria),
+    )
 
 
-def closed_outputs(tool: Tool) -> dict[str, str]:
-    """A tool's questions by output, when all are yes or no. Probabilities then tell more than a reply."""
-    if tool.runs == "inline":
-        return {"passes": "By this procedure, is the edited image good?"}
-    if all(output.type == "boolean" for output in tool.outputs):
-        return {
-            output.name: output.description or f"{output.name.replace('_', ' ')}?" for output in tool.outputs
-        }
-    return {}
+def _findings(
+    pages: dict[tuple[View, bool], _Page], given: list[Answers | Failure]
+) -> list[Finding] | Failure:
+    answered: dict[tuple[View, bool], Answers] = {}
+    for key, answers in zip(pages, given, strict=True):
+        if isinstance(answers, Failure):
+            return answers
+        answered[key] = answers
+    for_source = {
+        criterion: chance
+        for (view, of_source), answers in answered.items()
+        if of_source
+        for criterion, chance in zip(pages[view, True].criteria, answers.chances, strict=True)
+    }
+    findings = []
+    for (view, of_source), answers in answered.items():
+        if not of_source:
+            page = pages[view, False]
+            for criterion, chance in zip(page.criteria, answers.chances, strict=True):
+                findings.append(criterion.finding(chance, for_source.get(criterion), answers.description))
+            findings += chain.from_iterable(map(reply_findings, page.queries, answers.replies))
+    return findings

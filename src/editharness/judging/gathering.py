@@ -1,60 +1,69 @@
-"""Route each task, then gather its candidates' findings in the library's mode."""
+"""Read each task's instruction and route it, then gather its candidates' findings in the library's mode."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
-from editharness.data import Picture, Task
-from editharness.errors import BadImage, BadInput, Failure
-from editharness.judging.direct import gather_direct
+from editharness.data import Edit, Picture, Task
+from editharness.errors import BadInput, Failure
+from editharness.judging.base import pool_checklist
+from editharness.judging.direct import Look, take_looks
+from editharness.judging.judgement import Finding
 from editharness.judging.observer import Observed, Observer
+from editharness.judging.planning import Plan, make_plan, needs_intent
+from editharness.judging.reading import is_capable, read_intents
 from editharness.judging.routing import route
+from editharness.judging.rules import FLOORS, failed_requirements, measure_rules
+from editharness.judging.showing import reveal_transparency
+from editharness.judging.tools import run_instrument
 from editharness.judging.verdicts import MODES
-from editharness.library import Entry, Library
+from editharness.library import Library
 from editharness.models import Cache
 
 Gathered: TypeAlias = list[Observed | Failure]
 
 
+@dataclass
+class _Candidate:
+    """One candidate on its way through the steps. A step passes over one that has failed."""
+
+    edit: Edit
+    failure: Failure | None = None
+    plan: Plan = field(default_factory=lambda: Plan(None, [], [], [], []))
+    observed: Observed = field(default_factory=lambda: Observed([]))
+    is_settled: bool = False
+    """A floor has set its score, so the judge need not be asked."""
+
+    def add(self, findings: list[Finding]) -> None:
+        self.observed = replace(self.observed, findings=findings + self.observed.findings)
+
+
 def gather(observer: Observer, library: Library, tasks: Sequence[Task]) -> list[Gathered]:
     """For each task and each of its candidates, the findings, or why there are none."""
-    found: dict[tuple[int, int], Observed | Failure] = {}
-    for t, task in enumerate(tasks):
-        for c, candidate in enumerate(task.candidates):
-            if bad := _bad_image(observer.instruments.cache, *task.sources, candidate):
-                found[t, c] = bad
-    sound = {t: task for t, task in enumerate(tasks) if any((t, c) not in found for c in _places(task))}
-    if sound and needs_judge(library):
-        check_judge_sees(observer)
-
-    routed: dict[int, list[Entry]] = {}
-    for t, entries in zip(sound, route(observer, library, list(sound.values())), strict=True):
-        if isinstance(entries, Failure):
-            found = {(t, c): entries for c in _places(tasks[t])} | found
-        else:
-            routed[t] = entries
-
-    edits = {(t, c): edit for t in routed for c, edit in enumerate(tasks[t].edits) if (t, c) not in found}
-    # In the other modes entries act through the verdict, and only the base is asked directly.
-    looks = [(edit, routed[t] if library.mode == "direct" else []) for (t, _), edit in edits.items()]
-    found |= zip(edits, gather_direct(observer, looks, library.base), strict=True)
-    if library.mode != "direct":
-        for t, entries in routed.items():
-            own = {c: direct for c in _places(tasks[t]) if isinstance(direct := found[t, c], Observed)}
-            verdicts = MODES[library.mode](observer, [edits[t, c] for c in own], entries) if own else []
-            for (c, direct), verdict in zip(own.items(), verdicts, strict=True):
-                found[t, c] = (
-                    verdict
-                    if isinstance(verdict, Failure)
-                    else replace(verdict, findings=verdict.findings + direct.findings)
-                )
-    return [[found[t, c] for c in _places(task)] for t, task in enumerate(tasks)]
+    groups = [[_opened(observer.instruments.cache, edit) for edit in task.edits] for task in tasks]
+    sound = [(task, own) for task, group in zip(tasks, groups, strict=True) if (own := _sound(group))]
+    if sound:
+        if needs_judge(library):
+            check_judge_sees(observer)
+        capable = needs_intent(library) and is_capable(observer, observer.judge)
+        _plan(observer, library, sound, capable)
+        candidates = [candidate for _, own in sound for candidate in own]
+        for candidate in _sound(candidates):
+            _measure(observer, library, candidate)
+        _look(observer, library, [each for each in _sound(candidates) if not each.is_settled], capable)
+        if library.mode != "direct":
+            for _, own in sound:
+                _reason(observer, library, _sound(own))
+    return [
+        [each.failure or replace(each.observed, intent=each.plan.intent) for each in group]
+        for group in groups
+    ]
 
 
 def needs_judge(library: Library) -> bool:
     """A library of instruments alone, with no base, scores without any judge."""
     measured = all(entry.kind == "tool" and entry.instrument and entry.always for entry in library.entries)
-    return library.base or library.mode != "direct" or not measured
+    return needs_intent(library) or library.mode != "direct" or not measured
 
 
 def check_judge_sees(observer: Observer) -> None:
@@ -63,17 +72,78 @@ def check_judge_sees(observer: Observer) -> None:
         raise BadInput(f"{profile.name} does not take images, so it cannot be the judge")
 
 
-def _places(task: Task) -> range:
-    return range(len(task.candidates))
+def _sound(candidates: Sequence[_Candidate]) -> list[_Candidate]:
+    return [candidate for candidate in candidates if not candidate.failure]
 
 
-def _bad_image(cache: Cache, *pictures: Picture) -> BadImage | None:
+def _opened(cache: Cache, edit: Edit) -> _Candidate:
     try:
-        for picture in pictures:
-            # Remembered, so that a warm cache decodes nothing.
-            if not cache.get(key := Cache.key("readable", picture)):
-                picture.pixels()
-                cache.put(key, True)
-    except BadImage as error:
-        return error
-    return None
+        for source in edit.sources:
+            _is_transparent(cache, source)
+        return _Candidate(reveal_transparency(edit) if _is_transparent(cache, edit.candidate) else edit)
+    except Failure as failure:
+        return _Candidate(edit, failure)
+
+
+def _is_transparent(cache: Cache, picture: Picture) -> bool:
+    """Raises for an image that cannot be read. Remembered, so that a warm cache decodes nothing."""
+    return cache.remember(Cache.key("transparent", picture), lambda: picture.opacity is not None)
+
+
+def _plan(
+    observer: Observer, library: Library, tasks: list[tuple[Task, list[_Candidate]]], capable: bool
+) -> None:
+    instructions = [task.instruction for task, _ in tasks] if needs_intent(library) else []
+    intents = read_intents(observer, instructions, capable)
+    for (task, candidates), routed in zip(
+        tasks, route(observer, library, [t for t, _ in tasks]), strict=True
+    ):
+        intent = intents.get(task.instruction)
+        if isinstance(intent, Failure):
+            outcome: Plan | Failure = intent
+        else:
+            outcome = routed if isinstance(routed, Failure) else make_plan(library, routed, intent, capable)
+        for candidate in candidates:
+            if isinstance(outcome, Failure):
+                candidate.failure = outcome
+            else:
+                candidate.plan = outcome
+
+
+def _measure(observer: Observer, library: Library, candidate: _Candidate) -> None:
+    intent, cache = candidate.plan.intent, observer.instruments.cache
+    try:
+        # Most editors flatten a transparent source. That is an edit only when it was asked for.
+        if intent and intent.asks_for("transparency"):
+            candidate.edit = reveal_transparency(candidate.edit)
+        if intent and library.base:
+            candidate.add(measure_rules(cache, candidate.edit, intent))
+            floors = [each.name for each in candidate.observed.findings if each.name in FLOORS]
+            candidate.is_settled = any(library.weighing.rules.get(name, True) for name in floors)
+        for tool in () if candidate.is_settled else candidate.plan.measurements:
+            candidate.add(run_instrument(observer, tool, candidate.edit))
+    except Failure as failure:
+        candidate.failure = failure
+
+
+def _look(observer: Observer, library: Library, candidates: list[_Candidate], capable: bool) -> None:
+    looks = [Look(each.edit, each.plan.criteria, each.plan.queries) for each in candidates]
+    for candidate, found in zip(candidates, take_looks(observer, looks), strict=True):
+        if isinstance(found, Failure):
+            candidate.failure = found
+            continue
+        if library.base and candidate.plan.intent:
+            found += failed_requirements(found, candidate.plan.intent, capable, library.weighing.rules)
+        candidate.add(pool_checklist(found))
+
+
+def _reason(observer: Observer, library: Library, candidates: list[_Candidate]) -> None:
+    """The verdicts on one task's candidates."""
+    if not candidates:
+        return
+    verdicts = MODES[library.mode](observer, [each.edit for each in candidates], candidates[0].plan.entries)
+    for candidate, verdict in zip(candidates, verdicts, strict=True):
+        if isinstance(verdict, Failure):
+            candidate.failure = verdict
+        else:
+            candidate.observed = replace(verdict, findings=verdict.findings + candidate.observed.findings)

@@ -12,9 +12,8 @@ from editharness.judging.batching import in_batches
 from editharness.judging.gathering import Gathered, check_judge_sees, gather, needs_judge
 from editharness.judging.judgement import Judgement, rank
 from editharness.judging.observer import REPLY_TOKENS, Observed, Observer
-from editharness.judging.terms import terms_of
+from editharness.judging.score_model import ScoreModel
 from editharness.judging.tools import check_tools
-from editharness.judging.weighing import weigh
 from editharness.library import FittedWith, Library, Mode, read_library
 from editharness.models import (
     EMBEDDED_JUDGE,
@@ -54,7 +53,7 @@ class Harness:
         self.observer = observe_with(judge, orchestrator, cache, reply_tokens)
         self.judge = self.observer.judge.model
         check_tools(library, self.observer.instruments)
-        self._terms = terms_of(library, self.observer.instruments)
+        self._model = ScoreModel.of(library, self.observer.instruments)
 
     def check(self) -> None:
         """Raise `BadInput` unless the judge can see and is the one that the weights were fitted with."""
@@ -100,7 +99,7 @@ class Harness:
     def conclude(self, task: Task, gathered: Gathered) -> Judgement:
         """Weigh and rank findings that are already gathered."""
         weighed = [
-            weigh(self.library, self._terms, each.findings) if isinstance(each, Observed) else (None, [])
+            self._model.explain(each.findings) if isinstance(each, Observed) else (None, [])
             for each in gathered
         ]
         scores = [score for score, _ in weighed]
@@ -110,6 +109,7 @@ class Harness:
             id=task.id,
             scores=scores,
             ranking=rank(scores, self.library.weighing.margin),
+            intent=next((each.intent for each in observed if each.intent), None),
             findings=[findings for _, findings in weighed],
             reasoning=[each.steps for each in observed] if self.library.mode != "direct" else [],
             order_disagreement=fmean(flipped) if flipped else None,

@@ -5,6 +5,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from editharness.judging.intent import Intent
+
 
 class Finding(BaseModel):
     """One observation about one candidate."""
@@ -18,6 +20,8 @@ class Finding(BaseModel):
     value: float
     """For a criterion, the probability of yes."""
     evidence: str = ""
+    question: str = ""
+    """What the judge was asked, when that is not the name itself."""
     effect: float = 0.0
     """The points that it added to the score or took from it. A candidate's effects add up to its score
     minus that of a candidate with no findings."""
@@ -43,6 +47,8 @@ class Judgement(BaseModel):
     """One for each candidate. None is unscored, with the cause in `error`."""
     ranking: list[list[int]]
     """Tiers of scored candidates, best first."""
+    intent: Intent | None = None
+    """How the instruction was read. None when nothing in the library depends on that."""
     findings: list[list[Finding]] = []
     reasoning: list[list[Step]] = []
     """Each candidate's chain, in the modes that reason."""

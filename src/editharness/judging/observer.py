@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from editharness.instruments import Instruments
+from editharness.judging.intent import Intent
 from editharness.judging.judgement import Finding, Step
 from editharness.models import Client
 
@@ -27,3 +28,4 @@ class Observed:
     findings: list[Finding]
     steps: list[Step] = field(default_factory=list)
     order_disagreement: float | None = None
+    intent: Intent | None = None

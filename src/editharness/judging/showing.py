@@ -1,27 +1,19 @@
 """How images are named and shown to a model, whole or in part."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, TypeAlias, get_args
+from dataclasses import replace
 
 import numpy as np
+from PIL import Image
 
 from editharness.data import Edit, Picture
-from editharness.instruments.change import VISIBLE, change_map
-from editharness.instruments.pixels import closest_source
+from editharness.instruments.regions import box_of, cut
+from editharness.library import View
 from editharness.models import Part
 from editharness.templates import render
 
-Region: TypeAlias = Literal[
-    "whole", "changed", "centre", "left", "right", "top", "bottom",
-    "top left", "top right", "bottom left", "bottom right",
-]  # fmt: skip
-REGIONS: tuple[str, ...] = get_args(Region)
-_Box: TypeAlias = tuple[float, float, float, float]
-
-# The least that a close-up shows, as a share of each side, so that the judge can tell what it is of.
-_NARROWEST = 0.3
-# Past this share of the area a close-up shows nothing more, and would cost the judge two new images.
-_WIDEST = 0.6
+_SQUARES = 12
+_GREYS = np.array([150, 190])
 
 
 def name_images(sources: Sequence[Picture], candidates: Sequence[Picture]) -> dict[str, Picture]:
@@ -49,42 +41,27 @@ def present(images: Mapping[str, Picture], instruction: str) -> tuple[Part, ...]
 
 
 def crop(images: Mapping[str, Picture], region: str, edit: Edit) -> dict[str, Picture]:
-    """The same region of each image, at its full resolution. `changed` is where `edit` differs."""
-    box = _changed_box(edit) if region == "changed" else _named_box(region)
-    if box == (0, 0, 1, 1):
-        return dict(images)
-    cropped = {}
-    for name, picture in images.items():
-        size = np.tile(picture.pixels().size, 2)
-        left, top, right, bottom = (size * box).tolist()
-        part = picture.pixels().crop((int(left), int(top), int(np.ceil(right)), int(np.ceil(bottom))))
-        cropped[name] = Picture(part, f"{picture.name} ({region})")
-    return cropped
+    """The same region of each image. A region of change is where `edit` differs from its source."""
+    box = box_of(region, edit)
+    return {name: cut(picture, box) for name, picture in images.items()}
 
 
-def _named_box(region: str) -> _Box:
-    if region == "centre":
-        return 0.25, 0.25, 0.75, 0.75
-    words = region.split()
-    return (
-        0.5 * ("right" in words),
-        0.5 * ("bottom" in words),
-        1 - 0.5 * ("left" in words),
-        1 - 0.5 * ("top" in words),
-    )
+def show_view(view: View, edit: Edit, candidate: Picture) -> tuple[Part, ...]:
+    """`candidate` is the edit's own, or its source when a question is asked of that for comparison."""
+    images = crop(name_images(edit.sources if view.images == "both" else (), [candidate]), view.region, edit)
+    return tuple(images.values()) if view.images == "alone" else present(images, edit.instruction)
 
 
-def _changed_box(edit: Edit) -> _Box:
-    change = change_map(closest_source(edit), edit.candidate)
-    change = np.where(change > VISIBLE, change, 0) ** 2
-    if not change.any():
-        return 0, 0, 1, 1
-    (left, right), (top, bottom) = _span(change.sum(axis=0)), _span(change.sum(axis=1))
-    return (0, 0, 1, 1) if (right - left) * (bottom - top) > _WIDEST else (left, top, right, bottom)
+def reveal_transparency(edit: Edit) -> Edit:
+    """On white, a cut-out looks like its source and a white logo like nothing."""
+    return replace(edit, sources=tuple(map(_on_squares, edit.sources)), candidate=_on_squares(edit.candidate))
 
 
-def _span(amounts: np.ndarray) -> tuple[float, float]:
-    """Where nearly all of the change lies along one axis, with a border."""
-    start, end = np.searchsorted(amounts.cumsum() / amounts.sum(), [0.02, 0.98]) / len(amounts)
-    half = max((end - start) * 0.65, _NARROWEST / 2)
-    return max(0.0, float((start + end) / 2 - half)), min(1.0, float((start + end) / 2 + half))
+def _on_squares(picture: Picture) -> Picture:
+    """Over the grey checkerboard by which image editors show transparency."""
+    if not (opacity := picture.opacity):
+        return picture
+    rows, columns = (np.arange(length) * _SQUARES // max(opacity.size) for length in opacity.size[::-1])
+    darker = (255 - _GREYS[(rows[:, None] + columns) % 2]) * (255 - np.asarray(opacity)) // 255
+    shown = (np.asarray(picture.pixels()) - darker[..., None]).clip(0).astype(np.uint8)
+    return Picture(Image.fromarray(shown), picture.name)

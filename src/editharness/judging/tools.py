@@ -1,35 +1,21 @@
 """Running tools: on an instrument, or as a second query to the judge with the real images."""
 
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic import Field, ValidationError, create_model
 
-from editharness.data import Edit, Picture
+from editharness.data import Edit
 from editharness.errors import BadInput, explain
 from editharness.instruments import Instruments, Learner
 from editharness.judging.judgement import Finding
 from editharness.judging.observer import Observer
-from editharness.judging.showing import Region, crop, name_images
-from editharness.library import Library, Output, Tool
+from editharness.library import Library, Output, Tool, View
 from editharness.models import Part, Reply, Request
 from editharness.templates import render
 
 _LIST_ITEMS = 12
 _LONGEST_TEXT = 600
-
-
-class View(BaseModel):
-    """The parameters of a query tool: what it is shown in `direct` mode, where no chain chooses."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    images: Literal["both", "edited"] = "both"
-    region: Region = "whole"
-
-    def of(self, edit: Edit) -> dict[str, Picture]:
-        sources = edit.sources if self.images == "both" else ()
-        return crop(name_images(sources, [edit.candidate]), self.region, edit)
 
 
 def check_tools(library: Library, instruments: Instruments) -> None:

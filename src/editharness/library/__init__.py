@@ -3,6 +3,7 @@
 from editharness.library.entries import Entry, Output, Skill, Tool
 from editharness.library.folder import read_library, write_library
 from editharness.library.library import FittedWith, Library, Mode, Weighing, Weight
+from editharness.library.views import View
 
 __all__ = [
     "Entry",
@@ -12,6 +13,7 @@ __all__ = [
     "Output",
     "Skill",
     "Tool",
+    "View",
     "Weighing",
     "Weight",
     "read_library",

@@ -9,11 +9,14 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from editharness.library import markdown
+from editharness.library.kinds import Kind
+from editharness.library.views import View
 
 MAX_CRITERIA = 64
 _OUTPUT = re.compile(
     r"`?(?P<name>[A-Za-z]\w*)`? ?\((?P<type>[^,)]+)(?:,(?P<better>[^)]*))?\):? ?(?P<text>.*)"
 )
+_YES_IS_BAD = re.compile(r" ?\(yes is bad\)\.?$", re.IGNORECASE)
 _BETTER = {"": 0, "higher is better": 1, "lower is better": -1, "true is better": 1, "false is better": -1}
 
 
@@ -44,14 +47,26 @@ class _Entry(BaseModel):
     body: str = ""
     always: bool = False
     """It applies to every task, so it is not routed."""
+    kinds: tuple[Kind, ...] = ()
+    """The kinds of edit that it is limited to. Empty is all of them."""
+    pinned: bool = False
+    """Evolution never prunes or rewrites it."""
 
 
 class Skill(_Entry):
-    """A rubric. Each criterion is a yes/no question about one candidate, where yes is good."""
+    """A rubric. Each criterion is a yes/no question about one candidate, where yes is good.
+
+    One that ends in `(yes is bad)` counts the other way.
+    """
 
     kind: Literal["skill"] = "skill"
     requires: tuple[str, ...] = ()
     """Tools that run whenever this skill applies."""
+    view: View = View()
+    against_source: bool = False
+    """Each finding is the answer for the candidate minus the answer for the source."""
+    describes: bool = False
+    """A judge that states its answers first describes what it sees."""
 
     @classmethod
     def compose(
@@ -68,6 +83,14 @@ class Skill(_Entry):
     def rubric(self) -> str:
         """All but the criteria: what the judge reads before each of them."""
         return markdown.split_section(self.body, "Criteria")[1]
+
+    @cached_property
+    def questions(self) -> dict[str, tuple[str, int]]:
+        """By criterion: what is asked, and 1 when yes is good or else -1. With none, it is asked whole."""
+        return {
+            criterion: (_YES_IS_BAD.sub("", criterion), -1 if _YES_IS_BAD.search(criterion) else 1)
+            for criterion in self.criteria or ("Is the edited image good by this rubric?",)
+        }
 
     @model_validator(mode="after")
     def _check_criteria(self) -> Self:

@@ -49,6 +49,8 @@ class Weighing(_Value):
     """Scores this close or closer tie."""
     weights: dict[str, dict[str, Weight]] = {}
     """By entry, then by finding."""
+    rules: dict[str, bool] = {}
+    """The base's rules that are switched off, or on, against their default."""
 
 
 class Library(_Value):

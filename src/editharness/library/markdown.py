@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 _HEADING = re.compile(r"(#{1,6})[ \t]+(.*)")
 _UNDERLINED = re.compile(r"^(\w.*)\n(?:={3,}|-{3,})[ \t]*$", re.MULTILINE)
@@ -26,6 +27,15 @@ def split_section(text: str, title: str) -> tuple[str, str]:
             line = "" if level else line
         (inside if level else outside).append(line)
     return "\n".join(inside).strip(), "\n".join(outside).strip()
+
+
+def misspelt_titles(text: str) -> dict[str, str]:
+    """Each heading that is nearly one that is acted on, with the one that it resembles."""
+    names = [title.strip(" \t:#*") for _, title in _HEADING.findall(_UNDERLINED.sub(r"## \1", text))]
+    nearest = {name: get_close_matches(name.casefold(), _TITLES, 1, 0.75) for name in names}
+    return {
+        name: near[0].capitalize() for name, near in nearest.items() if near and near[0] != name.casefold()
+    }
 
 
 def without_sections(text: str, *titles: str) -> str:

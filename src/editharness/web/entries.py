@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
 from editharness.evolution import Run
-from editharness.judging.base import BASE, CRITERIA, PRAISE
+from editharness.judging.base import BASE
+from editharness.judging.terms import BASE_TERMS
 from editharness.library import Entry, Library, Output, markdown
-from editharness.library.folder import entry_text
+from editharness.library.entry_file import entry_text
 
 _EVENTS = {"add": "added", "rewrite": "rewritten", "delete": "deleted"}
 
@@ -65,8 +66,10 @@ def stories(run: Run) -> list[Story]:
 
 def _story(library: Library, name: str) -> Story:
     fitted = {finding: each.weight for finding, each in library.weighing.weights.get(name, {}).items()}
-    penalties = [finding for finding in fitted if name == BASE and finding not in CRITERIA]
-    faults = {"self-praise" if fault == PRAISE else fault: fitted.pop(fault) for fault in penalties}
+    rules = [
+        each for each in fitted if name == BASE and each in BASE_TERMS and BASE_TERMS[each].form == "severity"
+    ]
+    faults = {rule: weight for rule in rules if (weight := fitted.pop(rule)) < 0}
     entry = library.get(name)
     meanings = _meanings(entry) if entry else {}
     weights = {meanings.get(finding, finding): fitted.get(finding) for finding in fitted or meanings}

@@ -1,13 +1,16 @@
 """The report of a run."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 from editharness.data import Picture
 from editharness.errors import BadImage
 from editharness.evaluation import Estimate
 from editharness.evolution import Result, Run, Trial
+from editharness.evolution.verdict import verdict
 from editharness.files import write_file
 from editharness.web.charts import Axis, staircase
 from editharness.web.entries import stories
@@ -36,11 +39,11 @@ class _Figure:
 def write_run_report(run: Run, out: Path | None = None) -> Path:
     """Write one self-contained page, by default `RUN/report.html`. The run need not be finished."""
     out = out or run.folder / "report.html"
-    write_file(out, _page(run))
+    write_file(out, _page(run, out))
     return out
 
 
-def _page(run: Run) -> str:
+def _page(run: Run, out: Path) -> str:
     library = run.library if run.rounds else None
     entries = stories(run) if library else []
     return render_page(
@@ -50,6 +53,12 @@ def _page(run: Run) -> str:
         library=library,
         start="Starting library" if library and run.version(run.setup.start).entries else "Empty library",
         figures=_figures(run.result) if run.result else [],
+        verdict=verdict(run) if run.result else [],
+        transcripts={
+            round.number: quote(Path(os.path.relpath(run.transcript(round.number), out.parent)).as_posix())
+            for round in run.rounds
+            if run.transcript(round.number).exists()
+        },
         charts=_charts(run),
         stories=entries,
         heaviest=max((abs(weight or 0) for story in entries for weight in story.weights.values()), default=0),

@@ -67,6 +67,13 @@ def largest_judge(chosen: str | None = None) -> tuple[str | None, float]:
     return next((name for needed, name in _JUDGES.items() if gigabytes >= needed), None), gigabytes
 
 
+def advice_on_judges() -> str:
+    judge, gigabytes = largest_judge()
+    if judge:
+        return f"With {gigabytes:.0f} GB of GPU memory, the largest judge that suits this machine is {judge}"
+    return "The largest judge that suits this machine is the embedded one. A larger one needs a GPU of 8 GB."
+
+
 def _bytes_on(device: torch.device) -> int:
     """A CPU counts for nothing: it is too slow for a larger judge, whatever its memory."""
     if device.type == "cuda":

@@ -1,0 +1,120 @@
+"""The libraries of a run as one round changes them, with the record of each decision."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from editharness.events import Note
+from editharness.evolution.acceptance import Acceptance, Decision, unusable
+from editharness.evolution.assessment import Assessment
+from editharness.evolution.evaluator import Evaluator
+from editharness.evolution.proposals import Bundle, Proposal, apply
+from editharness.evolution.records import Trial
+from editharness.evolution.splits import Split
+from editharness.judging.criteria import closed_outputs
+from editharness.library import Entry, Library, Skill
+
+
+@dataclass
+class Ledger:
+    evaluator: Evaluator
+    acceptance: Acceptance
+    split: Split
+    incumbent: Assessment
+    best: Assessment
+    """The incumbent, unless the acceptance rule tolerates a fall."""
+    trials: list[Trial] = field(default_factory=list)
+    versions: list[Library] = field(default_factory=list)
+
+    def gate(self, rivals: Sequence[Bundle]) -> None:
+        """Decide on the library with the best of some bundles."""
+        challengers = [apply(bundle, self.incumbent.library) for bundle in rivals]
+        afresh, assessed = self.evaluator.compare(self.incumbent, challengers, self.split.validation)
+        # What the pass failed on must count against the challengers, not be lost to both sides.
+        is_sound = not unusable(self.incumbent, afresh, afresh.labels.demo)
+        best = afresh if self.best is self.incumbent and is_sound else self.best
+        decisions = [self.acceptance.decide(best, challenger, self.split) for challenger in assessed]
+        winner = max(range(len(rivals)), key=lambda index: (decisions[index].accepted, decisions[index].gain))
+        if not decisions[winner].accepted:
+            return self.record(rivals[0], decisions[0], assessed[0])
+        if left_out := tuple(proposal for proposal in rivals[0] if proposal not in rivals[winner]):
+            self.record(left_out, Decision(False, "the library did better without these"), assessed[0])
+        return self.record(rivals[winner], decisions[winner], assessed[winner])
+
+    def prune(self) -> None:
+        """Remove what has no weight, then each entry that does not earn its cost, the lightest first."""
+        start = self.evaluator.start
+        shortened = (self._without_weightless(entry) for entry in self.incumbent.library.entries)
+        if bundle := tuple(p for p in shortened if p and not p.entry.pinned and not start.get(p.entry.name)):
+            self.record(
+                bundle, Decision(True, "the fit gave them no weight"), self._assess(bundle), by="pruner"
+            )
+        for entry in sorted(
+            self.incumbent.library.entries, key=lambda each: sum(self._weights(each).values())
+        ):
+            if not entry.pinned:
+                smaller = self._assess(bundle := (Proposal("delete", entry),))
+                decision = self.acceptance.can_drop(
+                    self.incumbent, smaller, self.split, bool(start.get(entry.name))
+                )
+                if decision.accepted:
+                    self.record(bundle, decision, smaller, by="pruner")
+
+    def record(
+        self,
+        bundle: Bundle,
+        decision: Decision,
+        assessed: Assessment | None = None,
+        by: Literal["orchestrator", "pruner"] = "orchestrator",
+    ) -> None:
+        parent = self.incumbent
+        if decision.accepted and assessed:
+            self.incumbent = assessed
+            self.versions.append(assessed.library)
+            is_pruned_best = by == "pruner" and parent is self.best
+            if is_pruned_best or (by == "orchestrator" and decision.gain > 0):
+                self.best = assessed
+        judged = assessed if decision.judged else None
+        written = {
+            proposal.entry.name for proposal in bundle if proposal.action != "delete" and by != "pruner"
+        }
+        trial = Trial(
+            by=by,
+            changes=[proposal.record for proposal in bundle],
+            accepted=decision.accepted,
+            judged=decision.judged,
+            reason=decision.reason,
+            accuracy=self.acceptance.accuracy(judged, self.split) if judged else None,
+            findings=judged.worths(self.split.training, written) if judged else [],
+            parent=parent.library.hash,
+            version=self.incumbent.library.hash if decision.accepted else None,
+        )
+        self.trials.append(trial)
+        self.evaluator.scorer.listener(Note(f"  {trial}"))
+
+    def _assess(self, bundle: Bundle) -> Assessment:
+        old = self.incumbent
+        return self.evaluator.assess(
+            apply(bundle, old.library), old.asked, old.aliases, self.split.validation
+        )
+
+    def _weights(self, entry: Entry) -> dict[str, float]:
+        stated = self.incumbent.library.weighing.weights.get(entry.name, {})
+        return {name: abs(each.weight) for name, each in stated.items()}
+
+    def _without_weightless(self, entry: Entry) -> Proposal | None:
+        """The entry without its questions that have no weight, or its deletion when nothing has any."""
+        weights = self._weights(entry)
+        if weights and not any(weights.values()):
+            return Proposal("delete", entry)
+        if isinstance(entry, Skill):
+            items = {criterion: criterion for criterion in entry.criteria}
+        else:
+            items = {output.name: str(output) for output in entry.outputs if closed_outputs(entry)}
+        idle = {f"- {item}" for name, item in items.items() if weights.get(name) == 0}
+        body = "\n".join(line for line in entry.body.splitlines() if line not in idle)
+        return (
+            Proposal("rewrite", type(entry)(**entry.model_dump() | {"body": body}))
+            if body != entry.body
+            else None
+        )

@@ -1,0 +1,57 @@
+"""Short prompts under tight schemas, for an orchestrator too small to reflect: a plan, then each entry."""
+
+from dataclasses import dataclass
+
+from editharness.errors import Failure
+from editharness.evolution.analysis import Analysis
+from editharness.evolution.proposers import drafts
+from editharness.evolution.proposers.admission import Admission
+from editharness.evolution.proposers.instruments import instrument_tool
+from editharness.evolution.proposers.transcript import Transcript
+from editharness.evolution.settings import Settings
+from editharness.instruments import instrument_names
+from editharness.judging.observer import Observer
+from editharness.models import Reply, Request
+from editharness.templates import render
+
+_CASES_SHOWN = 4
+_SKILLS_A_ROUND = 2
+_REPLY_TOKENS = 1024
+
+
+@dataclass(frozen=True)
+class Guided:
+    observer: Observer
+    settings: Settings
+    transcript: Transcript
+
+    def propose(self, analysis: Analysis, admission: Admission) -> None:
+        def request(template: str, schema: type[Reply], **values: object) -> Request[Reply]:
+            text = render(__package__, template, cases=analysis.wrong[:_CASES_SHOWN], **values)
+            return Request((text,), schema, _REPLY_TOKENS, int(analysis.rng.integers(2**31)))
+
+        requests = []
+        if self.settings.judge_entries:
+            [plan] = self.transcript.generate([request("plan", drafts.Plan)])
+            if isinstance(plan, drafts.Plan):
+                admission.proposed.diagnosis = plan.diagnosis
+                aims = {"diagnosis": plan.diagnosis, "aim": plan.new_skill}
+                requests += [
+                    request("write_skill", drafts.SkillDraft, **aims) for _ in range(_SKILLS_A_ROUND)
+                ]
+                requests.append(request("write_close_look", drafts.CloseLookDraft, aim=plan.new_tool))
+            else:
+                admission.drop(None, f"the orchestrator's plan failed: {plan}")
+        if self.settings.instruments and "phrases" in instrument_names():
+            requests.append(request("write_phrases", drafts.PhrasesDraft))
+
+        for draft in self.transcript.generate(requests):
+            if isinstance(draft, Failure):
+                admission.drop(None, f"the orchestrator's draft failed: {draft}")
+                continue
+            if isinstance(draft, drafts.Draft):
+                entry = draft.entry()
+            else:
+                entry = instrument_tool(self.observer.instruments, "phrases", draft.model_dump())
+            if fault := admission.write(entry, may_replace=False):
+                admission.drop(entry, fault)

@@ -1,0 +1,386 @@
+# Model-written examples of what a clause of an instruction asks for. `kinds.py` learns from them.
+# A heading with several labels is for clauses that ask for all of them.
+
+local:
+  - Add a lighthouse on the cliff
+  - Add a pair of sunglasses to the boy
+  - add some birds
+  - Add a small caption that says "Spring sale"
+  - Write OPEN on the door
+  - Put a small logo in the corner
+  - Change the text on the poster to "Hello"
+  - Put a candle on the shelf
+  - put a scarf around the snowman
+  - Place a bench under the tree
+  - Insert a sailing boat on the horizon
+  - Draw a moustache on his face
+  - Hang a painting on the wall
+  - Add a picture of a horse to the mug
+  - Put a lamp beside the sofa
+  - Add a rainbow
+  - Remove the power lines
+  - remove the woman on the left
+  - Erase the graffiti from the wall
+  - Delete the watermark
+  - Get rid of the bin
+  - Take away the ladder
+  - remove the photos from the wall
+  - Remove his beard
+  - Remove the text
+  - There should be nothing on the desk
+  - Empty the basket
+  - Replace the sofa with a piano
+  - Swap the apples for lemons
+  - Turn the pigeon into an eagle
+  - turn the sandwich into a taco
+  - Change the van to a tractor
+  - change the mouse for a rabbit
+  - Let it be a leather chair
+  - It should be a glass of milk
+  - Could it be an owl?
+  - Can we have a fountain in the square?
+  - What if she had curly hair?
+  - What if the goat wore a hat
+  - let there be snow on the roof
+  - Make the jacket green
+  - Make the mug red
+  - Turn the umbrella yellow
+  - Paint the fence white
+  - The truck should be black
+  - Change the colour of her dress to purple
+  - let the walls be blue
+  - Dye his hair grey
+  - Make the leaves orange
+  - Make the table out of marble
+  - Change the floor to tiles
+  - Make the girl smile
+  - Open the horse's mouth
+  - Have the child wave
+  - Make him look older
+  - Let the bird spread its wings
+  - Close the curtains
+  - Turn on the television
+  - Move the vase to the left
+  - Move the square to the right
+  - Make the moon bigger
+  - Make the boat smaller and farther off
+  - Turn her head towards the camera
+  - Give the teacher a tie
+  - Dress him in a suit
+  - Change the background to a beach
+  - Replace the sky with storm clouds
+  - Put the cows in a desert
+  - Fill the pool with water
+  - Put a toaster on the worktop
+  - put some grapes in the dish
+  - Add a slice of lemon to the soup
+  - Add a vending machine
+  - Add a few hills in the distance
+  - Make the sink turquoise
+  - make the chairs and the rug brown
+  - Remove the smoke
+  - Remove the shadow under the car
+  - Get rid of the mirror and its frame
+  - What if the eggs were on a tray?
+  - let it be a bean stew
+  - Let the water flow
+  - Add tiny lettering along the top edge
+  - 给男人戴上一顶帽子
+  - 把汽车改成蓝色
+  - 删除图中的路人
+  - 把苹果换成橙子
+  - 花瓶を消してください
+  - Füge einen Baum hinzu
+  - Mach das Hemd gelb
+  - Enlève la voiture
+  - Cambia el gato por un perro
+  - Adicione uma flor na mesa
+  - Убери стул
+  - Replace the bus with a tram and keep the rest of the image unchanged
+  - Add a clock while keeping everything else the same
+  - 添加一只小鸟并保持其他部分不变
+  - Entferne das Schild und lass den Rest unverändert
+  - Ajoute un ballon sans changer le reste de l'image
+  - Pinta la puerta de rojo manteniendo el resto igual
+  - 他の部分は変えずに犬を追加して
+local tone:
+  - Make the sky bluer
+  - Make the lawn a little greener
+  - Brighten her face
+  - Darken the background
+  - Whiten the teeth
+  - Make it winter
+  - Make it a rainy day
+  - Add fog to the scene
+  - Change the season to autumn
+  - Make the weather sunny
+tone:
+  - Make the photo warmer
+  - Make it slightly cooler
+  - Warm it up a touch
+  - Brighten the image
+  - Make the picture a bit darker
+  - Increase the contrast
+  - Lower the contrast slightly
+  - Raise the exposure
+  - Lift the shadows and recover the highlights
+  - Fix the white balance
+  - Correct the colours
+  - Give the picture an orange tint
+  - Give the photo a blue tint
+  - Tint everything green
+  - Add a pink cast to the whole image
+  - Apply a sepia filter
+  - Convert to black and white
+  - Make it greyscale
+  - Desaturate the image
+  - Mute the colours
+  - Invert the colours
+  - Colourise this old photograph
+  - Add natural colour to this black and white picture
+  - Give it a faded vintage film look
+  - Apply a teal and orange cinematic grade
+  - Make it look like sunset
+  - Turn day into night
+  - Relight the scene with golden hour light
+  - Improve the lighting
+  - Add a vignette
+  - Make the mood gloomier
+  - 把照片调亮一点
+  - 让色调更暖一些
+  - 提高对比度
+  - 给黑白照片上色
+  - 写真をセピア色にして
+  - Mach das Bild etwas dunkler
+  - Rends l'image plus chaude
+  - Aumenta el brillo de la foto
+  - Сделай фото чёрно-белым
+tone saturation:
+  - Increase the saturation
+  - Make the colours more vivid
+  - Boost the colours
+  - Make the colours pop
+  - Oversaturate it heavily
+  - Make it vibrant and colourful
+  - 提高饱和度
+  - Haz los colores más intensos
+tone restore sharpening saturation:
+  - Enhance this photo
+  - Improve the picture
+  - Restore this old damaged photograph
+  - Retouch the image to look professional
+  - 修复这张老照片
+restore sharpening:
+  - Upscale the image
+  - Upscale 4x
+  - Increase the resolution
+  - Enlarge it to twice the size with more detail
+  - Make it high resolution
+  - Super-resolve this picture
+  - Convert to 4K HD
+  - Sharpen the photo
+  - Make it crisper and clearer
+  - Deblur the image
+  - Remove the motion blur
+  - Fix the blurry picture
+  - Bring it into focus
+  - Improve the image quality
+  - Remove the haze
+  - 提高图片的分辨率
+  - 让图片更清晰
+  - 高画質化してください
+  - Schärfe das Bild
+  - Mejora la resolución de la imagen
+restore smoothing:
+  - Denoise the photo
+  - Remove the noise
+  - Reduce the grain
+  - Take the speckle out of this photo
+  - It is too noisy
+  - Clean up the sensor noise
+  - Remove the JPEG artifacts
+  - Repair the compression damage
+  - Fix the blocky compression artefacts
+  - Remove the dust and scratches
+  - Remove the moiré and banding
+  - 去除图片的噪点
+  - Entferne das Bildrauschen
+  - Réduis le bruit de l'image
+restore blur:
+  - Blur the image
+  - Blur the whole photo heavily
+  - Apply a Gaussian blur
+  - Make it blurry
+  - Make it out of focus
+  - Soften the picture
+  - Add motion blur
+  - Give it a dreamy soft focus
+  - 把图片变模糊
+  - 画像をぼかして
+  - Zeichne das Bild weich
+  - Floute l'image
+  - Desenfoca la foto
+  - Размой изображение
+local blur:
+  - Blur the background
+  - Blur the faces
+  - Blur out the number plate
+  - Add a shallow depth of field with bokeh
+  - Smooth her skin
+  - Censor the name
+  - 虚化背景
+restore pattern:
+  - Add film grain
+  - Add noise to the image
+  - Overlay a grid
+  - Draw grid lines over the whole picture
+  - Add scan lines like an old TV
+  - Apply a halftone dot pattern
+  - Add a canvas texture to the photo
+  - 在图片上叠加网格
+restore pattern blur:
+  - Pixelate the image
+  - Apply a mosaic effect
+frame:
+  - Crop the image
+  - Crop to a square
+  - Crop in on the child
+  - Crop tightly around the flower
+  - Crop to the left half
+  - Crop the photo to its centre
+  - Trim the edges slightly
+  - Zoom in a little
+  - Zoom in on the tower
+  - Zoom out
+  - Show a close-up of the face
+  - Flip it horizontally
+  - Mirror the image
+  - Rotate the picture by 90 degrees
+  - Turn the photo upside down
+  - Straighten the horizon
+  - Change the aspect ratio to 16:9
+  - Extend the canvas on both sides
+  - Outpaint the scene
+  - Shift the whole image to the right
+  - Resize the image to half its size
+  - 裁剪图片
+  - 把照片裁成竖版
+  - Put the two photos side by side
+  - Make a collage of these pictures
+  - 水平翻转图片
+  - 画像をトリミングして
+  - Schneide das Bild zu
+  - Recadre la photo
+  - Recorta la imagen
+redraw:
+  - Turn this into a watercolour painting
+  - Redraw it in anime style
+  - Make it a pencil sketch
+  - Convert the photo into a cartoon
+  - In the style of Van Gogh
+  - Render it as pixel art
+  - Make it look like it is built of Lego
+  - Turn this sketch into a realistic photograph
+  - Make a 3D render from this drawing
+  - Turn the person into a collectible toy in its packaging
+  - Make a clay model of this animal
+  - Design a film poster from this picture
+  - Create a magazine cover with this person
+  - Make a sticker sheet of this character
+  - Create an advertisement for this product
+  - Design a line of merchandise inspired by this image
+  - Make an infographic that explains this
+  - Turn this chart into simple icons
+  - Create a four-panel comic about them
+  - Make a greeting card based on this photo
+  - Show this from behind
+  - Show the scene from above
+  - Change it to a bird's-eye view
+  - Generate a side view of the object
+  - View it from another camera angle
+  - Create a character sheet with several poses
+  - Show an exploded view of its parts
+  - Draw a technical blueprint of it
+  - Design a pop-up book page with this
+  - Make a miniature diorama of this place
+  - Generate a new image of this woman hiking in the mountains
+  - Show what this city will look like in a hundred years
+  - Imagine the dish that these ingredients would make
+  - Generate a depth map
+  - Combine the two pictures into one scene
+  - Transform this image into an abstract sculpture
+  - 把这张照片变成油画风格
+  - 把照片做成手办
+  - 生成一张海报
+  - アニメ風のイラストにして
+  - Verwandle das Foto in eine Zeichnung
+  - Transforme cette image en bande dessinée
+  - Muestra la escena desde otro ángulo
+redraw transparency:
+  - Remove the background
+  - Cut out the product
+  - Cut the shoe out onto a transparent background
+  - Make the background transparent
+  - Isolate the subject on white
+  - Extract the logo as a transparent PNG
+  - Put it on a plain white background
+  - Keep only the bottle and delete everything else
+  - Extract the coat
+  - Cut out the dog and discard the surroundings
+  - Fill in the transparent area
+  - 抠图去掉背景
+  - Stelle das Produkt frei
+  - Quita el fondo
+blank:
+  - Make the whole image white
+  - Fill the entire canvas with solid black
+  - Erase everything and leave it blank
+  - Replace the picture with one flat colour
+none:
+  - Do nothing
+  - Make no changes
+  - Do not edit this image
+  - Return the image exactly as it is
+  - Leave the picture unchanged
+  - Output the original image
+  - No edit is needed
+  - Leave it as it is
+  - Change nothing
+  - 不要做任何修改
+  - Ändere nichts
+keep:
+  - Keep the rest of the image unchanged
+  - keeping everything else the same
+  - Leave the rest as it is
+  - Do not change anything else
+  - without altering the other parts
+  - Everything else must stay exactly the same
+  - Keep the background unchanged
+  - Keep the label
+  - Leave the lettering as it is
+  - Preserve the face and identity
+  - Maintain the original lighting and colours
+  - Keep the same composition and framing
+  - Preserve the original style and resolution
+  - Do not crop or zoom
+  - Do not blur anything
+  - Don't change the colours
+  - Match the lighting and shadows of the scene
+  - Make sure that it looks natural and realistic
+  - It should blend in seamlessly
+  - Keep the proportions and perspective correct
+  - photorealistic, highly detailed
+  - Thank you
+  - That is my brother at his graduation
+  - I made this for a school project
+  - Make it look real
+  - Here is my photo
+  - This is for my shop's website
+  - I took this picture on holiday last year
+  - 保持其他部分不变
+  - 其余内容不要改动
+  - 他の部分はそのままにしてください
+  - Lass den Rest unverändert
+  - en gardant le reste de l'image inchangé
+  - manteniendo el resto de la imagen igual
+  - остальное оставь без изменений
