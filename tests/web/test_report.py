@@ -62,7 +62,7 @@ def test_the_report_shows_the_whole_run_from_one_file(page, run, tmp_path):
 
     expect(page.locator(".headline .before")).to_have_text(f"Starting library {result.test.first.headline}")
     expect(page.locator(".headline .after")).to_have_text(f"Evolved library {result.test.second.headline}")
-    expect(page.locator("#verdict")).to_contain_text("than the starting library")
+    expect(page.locator("#verdict")).to_contain_text("the starting library: pair accuracy")
     expect(page.locator(".change")).to_contain_text(str(result.test.difference))
     expect(page.locator("#proposals circle")).to_have_count(sum(t.accuracy is not None for t in trials))
     expect(page.locator(".trial")).to_contain_text([trial.reason for trial in trials])
