@@ -173,7 +173,10 @@ def test_a_judge_without_probabilities_states_all_answers_in_one_reply():
     judge = FakeModel(reply=reply, reading="stated")
     judgement = score(Library(entries=[DARK.model_copy(update={"always": True})]), judge=judge)
     assert (judge.questions, len(judge.requests)) == ([], 2)
-    assert "Dark is good.\nq5. Is it dark?" in judge.requests[0].parts[-1]
+    assert "q5. Is it dark?" in judge.requests[0].parts[-1]
+    # All that comes before the candidate is shared, so a provider's prompt cache pays for it once.
+    assert judge.requests[0].parts[0].startswith("The rubric for q5 below:\nDark is good.")
+    assert judge.requests[0].parts[:4] == judge.requests[1].parts[:4]
     assert [finding.value for finding in judgement.findings[0]] == [0.9, 0.9, 0.9, 0.005, 0.9]
 
 

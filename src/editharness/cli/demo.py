@@ -23,10 +23,10 @@ def command(
 
     demos, test = demo_tasks()
     say(
-        f"{len(demos)} demos and {len(test)} test tasks, made from photographs that scikit-image ships. "
-        "Their edits are drawn by code, so their order is known by construction: no person labelled them."
+        f"{len(demos)} demos and {len(test)} test tasks, drawn by code on photographs that scikit-image ships. "
+        "No person labelled them."
     )
-    settings = Settings(rounds=rounds, mode=models.mode, reply_tokens=models.reply_tokens, audited_tasks=1)
+    settings = Settings(rounds=rounds, mode=models.mode, reply_tokens=models.reply_tokens, audited_tasks=10)
     run = run_and_print(demos, test, out, settings, models)
     cup = test[0]
     say(f'\nOne test task: "{cup.instruction}"')

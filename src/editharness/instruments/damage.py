@@ -105,7 +105,7 @@ def _at_limit(picture: Picture) -> NDArray[np.bool_]:
 def cast(source: Picture, candidate: Picture) -> float:
     """One shift of colour that leaves next to nothing as it was. A new background leaves the subject."""
     before, after = lab(source, COARSE), lab(candidate, COARSE)
-    midtones = (before[0] > 15) & (before[0] < 90)
+    midtones = (before[0] > 15) & (before[0] < 97)
     if midtones.mean() < 0.1 or not shares_shapes(source, candidate):
         return 0
     shifts = (after[1:] - before[1:])[:, midtones]

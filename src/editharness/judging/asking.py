@@ -82,7 +82,11 @@ def _ask_stated(observer: Observer, sheets: Sequence[Sheet]) -> list[Answers | F
     room = observer.reply_tokens
     requests = [
         Request(
-            (*sheet.context, "\n" + render(__package__, "stated", sheet=sheet)),
+            (
+                *guides_first(render(__package__, "stated_guides", sheet=sheet)),
+                *sheet.context,
+                "\n" + render(__package__, "stated", sheet=sheet),
+            ),
             _stated_schema(
                 sheet.size, tuple(output_schema(tool.outputs, room) for tool in sheet.tools), sheet.describes
             ),
@@ -94,6 +98,11 @@ def _ask_stated(observer: Observer, sheets: Sequence[Sheet]) -> list[Answers | F
         reply if isinstance(reply, Failure) else _stated_answers(reply)
         for reply in observer.judge.generate(requests)
     ]
+
+
+def guides_first(guides: str) -> tuple[str, ...]:
+    """Before the images, a library's text is in the prefix that a hosted judge caches for a whole group."""
+    return (f"{guides}\n\n",) if guides else ()
 
 
 def _stated_answers(reply: Reply) -> Answers:

@@ -8,6 +8,7 @@ from pydantic import Field, create_model
 
 from editharness.data import Edit, Picture
 from editharness.errors import Failure
+from editharness.judging.asking import guides_first
 from editharness.judging.judgement import Step
 from editharness.judging.observer import Observer
 from editharness.judging.showing import crop, name_images, present, show
@@ -103,16 +104,13 @@ class Chain:
         return {name: edit for name, edit in edits.items() if name in named} or edits
 
     def _request(self, schema: type[Reply], ask: str) -> Request[Reply]:
-        text = render(
-            __package__,
-            "chain",
-            instruction=self._edits[0].instruction,
-            skills=self._skills,
-            tools=self._tools.values(),
-            steps=self.steps,
-            ask=ask,
-        )
-        return Request((*show(self._images), f"\n{text}"), schema, self._observer.reply_tokens)
+        guides = render(__package__, "chain_guides", skills=self._skills, tools=self._tools.values())
+        is_hosted = self._observer.judge.model.profile.reading == "stated"
+        first, later = (guides, "") if is_hosted else ("", guides)
+        instruction = self._edits[0].instruction
+        text = render(__package__, "chain", instruction=instruction, guides=later, steps=self.steps, ask=ask)
+        parts = (*guides_first(first), *show(self._images), f"\n{text}")
+        return Request(parts, schema, self._observer.reply_tokens)
 
 
 def run_chains(observer: Observer, chains: Sequence[Chain]) -> list[Any]:
