@@ -12,9 +12,9 @@ import pytest
 from editharness import Harness
 from editharness.data import Picture, locate, read_demos, read_tasks
 from editharness.errors import BadInput
-from editharness.evaluation.filtering import Keep, score_data
 from editharness.evaluation.predictions import read_predictions
 from editharness.evaluation.scored import read_scores
+from editharness.serving.data_job import Keep, score_data
 from tests.cli.scoring import read_lines, run, write_lines, write_tasks
 from tests.fakes import FakeModel, marked, photo
 

@@ -7,10 +7,10 @@ import pytest
 
 from editharness.data import locate, read_tasks
 from editharness.evaluation.editors import rank_editors
-from editharness.evaluation.filtering import Keep, score_data
 from editharness.evaluation.means import mean_of
 from editharness.evaluation.summary import summarise
 from editharness.judging import Harness
+from editharness.serving.data_job import Keep, score_data
 from tests.cli.scoring import run, write_lines, write_tasks
 from tests.evaluation.scored_rows import finding, scored_row
 from tests.fakes import FakeModel

@@ -10,8 +10,8 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from editharness.data import Picture, locate
-from editharness.evaluation.filtering import Keep, score_data
 from editharness.judging import Harness
+from editharness.serving.data_job import Keep, score_data
 from editharness.web.gallery import write_gallery
 from editharness.web.thumbnails import thumbnail
 from tests.cli.scoring import read_lines, run, write_lines

@@ -16,8 +16,8 @@ from editharness.cli.options import JsonOption, LibraryOption, Models, with_mode
 from editharness.errors import BadInput
 
 if TYPE_CHECKING:
-    from editharness.evaluation.filtering import ScoreMany, Summary
     from editharness.judging import Finding, Harness, Judgement
+    from editharness.serving.data_job import ScoreMany, Summary
 
 _FINDINGS_SHOWN = 8
 
@@ -64,7 +64,7 @@ def command(
         raise BadInput("--workers goes with --ray")
 
     from editharness.data import stream_tasks
-    from editharness.evaluation.filtering import Keep, check_output, score_data
+    from editharness.serving.data_job import Keep, check_output, score_data
 
     found = open_data(data, column, labels=False)
     check_output(found, out)

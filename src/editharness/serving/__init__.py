@@ -1,1 +1,1 @@
-"""One harness for many callers: the reward server in `app` and `server`, and Ray Data in `ray_data`."""
+"""One harness at scale: the reward server in `app`, and the scoring of a data set in `data_job`."""

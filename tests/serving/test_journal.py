@@ -11,7 +11,7 @@ import pytest
 from editharness import Harness
 from editharness.data import locate
 from editharness.errors import BadInput, EditHarnessError
-from editharness.evaluation.filtering import score_data
+from editharness.serving.data_job import score_data
 from tests.cli.scoring import read_lines, run, write_tasks
 from tests.fakes import FakeModel, marked, photo
 

@@ -10,11 +10,11 @@ from typing import TypeAlias
 from editharness.data import BadRow, Data, Task, stream_tasks
 from editharness.data.writers import Record, check_format, write_records
 from editharness.errors import BadInput, EditHarnessError
-from editharness.evaluation.journal import Journal, key_of, open_journal
 from editharness.evaluation.parquet_layout import ImageShapes, ParquetLayout
 from editharness.evaluation.records import Keep, flat_record, outputs
 from editharness.events import Listener, Note, ignore, track
 from editharness.judging.judgement import Judgement
+from editharness.serving.journal import Journal, key_of, open_journal
 
 __all__ = ["Keep", "ScoreMany", "Summary", "check_output", "score_data"]
 
