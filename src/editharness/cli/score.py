@@ -41,6 +41,9 @@ def command(
     min_score: Annotated[
         float | None, _of_data("Keep only candidates with at least this score.", min=1, max=5)
     ] = None,
+    top: Annotated[
+        str | None, _of_data("Keep only the highest scores of all: 50%, or a count.", metavar="AMOUNT")
+    ] = None,
     pairs: Annotated[bool, _of_data("Write chosen and rejected pairs.", "--pairs")] = False,
     overwrite: Annotated[bool, _of_data("Replace --out, and do not resume.", "--overwrite")] = False,
     ray: Annotated[bool, _of_data("Score on a Ray cluster.", "--ray")] = False,
@@ -51,7 +54,7 @@ def command(
 ) -> None:
     """Score the candidates of one task and say why, or score a whole data set."""
     if data is None:
-        if any((out, column, best, min_score, pairs, overwrite, ray, workers)):
+        if any((out, column, best, min_score, top, pairs, overwrite, ray, workers)):
             raise BadInput("--out, --column, the filters and --ray go with --data")
         if not (candidates and source) or instruction is None:
             raise BadInput("give --source IMAGE --instruction TEXT CANDIDATE..., or --data DATA --out FILE")
@@ -64,15 +67,15 @@ def command(
         raise BadInput("--workers goes with --ray")
 
     from editharness.data import stream_tasks
-    from editharness.serving.data_job import Keep, check_output, score_data
+    from editharness.serving.data_job import Keep, Top, check_output, score_data
 
+    keep = Keep(best, min_score, pairs, None if top is None else Top(top))
     found = open_data(data, column, labels=False)
     check_output(found, out)
     harness = models.harness(library)
     harness.check()
     announce_scoring(models, harness.library, stream_tasks(found, labels=False))
     scorer = _on_ray(models, library, workers) if ray else harness.score_many
-    keep = Keep(best, min_score, pairs)
     with progress() as listener:
         job = _job(harness, models)
         summary = score_data(found, out, scorer, job, keep=keep, overwrite=overwrite, listener=listener)
@@ -151,11 +154,17 @@ def _on_ray(models: Models, library: Path | None, workers: int | None) -> "Score
 
 def _print_summary(summary: "Summary", out: Path, as_json: bool) -> None:
     if as_json:
-        print(json.dumps({"out": str(out), **vars(summary)}))
+        print(json.dumps({"out": str(out), **dataclasses.asdict(summary)}))
     else:
         resumed = f" ({summary.resumed:,} in an earlier run)" if summary.resumed else ""
         scored = f"Scored {summary.tasks - summary.unscored:,} of {summary.tasks:,} tasks{resumed}."
         say(f"{scored} Rows written to {out}: {summary.written:,}.")
+        if (cut := summary.top) and cut.kept:
+            say(
+                f"Kept the top {cut.kept:,} of {cut.among:,} edits. The lowest scores {cut.lowest_score:.2f}."
+            )
+            if cut.ties_left_out:
+                say(f"Left out with that same score, as they come later in the data: {cut.ties_left_out:,}.")
     if summary.unscored:
         heading = f"{summary.unscored:,} unscored, which the same command will try again:"
         complain("\n".join([heading, *summary.causes]))

@@ -1,12 +1,15 @@
 """The rows that a scored task becomes: all of it, the best of it, or its preference pairs."""
 
+import math
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 from editharness.data import BadRow, Picture, Task
 from editharness.data.merging import PerCandidate
-from editharness.errors import BadImage
+from editharness.errors import BadImage, BadInput
 from editharness.judging.judgement import Judgement
 
 # Of the sources and then the candidates, so that an image that is replaced later inherits no score.
@@ -15,14 +18,34 @@ _OWN_NAMES = {HASHES, *Judgement.model_fields, "instruction", "source", "candida
 
 
 @dataclass(frozen=True)
+class Top:
+    """How many edits of a whole data set to keep: `Top(1000)` or `Top("50%")`."""
+
+    amount: int | str
+
+    def __post_init__(self) -> None:
+        is_well_formed = re.fullmatch(r"[0-9]+|[0-9]*\.?[0-9]+%", str(self.amount))
+        # Only an amount above zero, and a share of at most 100%, keeps exactly one edit out of one.
+        if not is_well_formed or self.of(1) != 1:
+            raise BadInput(f"--top takes a count, such as 1000, or a share, such as 50%, not {self.amount!r}")
+
+    def of(self, total: int) -> int:
+        """A share is rounded up."""
+        number, percent, _ = str(self.amount).partition("%")
+        return math.ceil(Fraction(number) * total / 100) if percent else min(int(number), total)
+
+
+@dataclass(frozen=True)
 class Keep:
-    """Which candidates are written. With `pairs`, the other two say which may be the chosen one."""
+    """Which candidates are written. With `pairs`, the others say which may be the chosen one."""
 
     best: bool = False
     min_score: float | None = None
     pairs: bool = False
+    top: Top | None = None
 
     def among(self, scores: Sequence[float | None]) -> list[int]:
+        """Of one task, before `top` is applied."""
         scored = {index: score for index, score in enumerate(scores) if score is not None}
         kept = [i for i, score in scored.items() if self.min_score is None or score >= self.min_score]
         if not self.best:
@@ -42,15 +65,15 @@ class Output:
     """The places in the input of its candidates, when it has only some of them."""
 
 
-def outputs(row: Task | BadRow, judgement: Judgement, keep: Keep) -> Iterator[Output]:
+def outputs(row: Task | BadRow, judgement: Judgement, keep: Keep, kept: list[int]) -> Iterator[Output]:
     if isinstance(row, BadRow):
         if keep == Keep():
             yield Output(judgement.model_dump(), row.columns)
     elif keep == Keep():
         yield Output(_task_fields(row, range(len(row.candidates))) | judgement.model_dump(), row.columns)
     elif keep.pairs:
-        yield from _pairs(row, judgement, keep.among(judgement.scores))
-    elif kept := keep.among(judgement.scores):
+        yield from _pairs(row, judgement, kept)
+    elif kept:
         own = _task_fields(row, kept) | judgement.only(kept).model_dump() | {"kept": kept}
         yield Output(own, row.columns, kept)
 

@@ -11,12 +11,13 @@ from editharness.data import BadRow, Data, Task, stream_tasks
 from editharness.data.writers import Record, check_format, write_records
 from editharness.errors import BadInput, EditHarnessError
 from editharness.evaluation.parquet_layout import ImageShapes, ParquetLayout
-from editharness.evaluation.records import Keep, flat_record, outputs
+from editharness.evaluation.records import Keep, Top, flat_record, outputs
 from editharness.events import Listener, Note, ignore, track
 from editharness.judging.judgement import Judgement
 from editharness.serving.journal import Journal, key_of, open_journal
+from editharness.serving.top import Cut, top_of
 
-__all__ = ["Keep", "ScoreMany", "Summary", "check_output", "score_data"]
+__all__ = ["Keep", "ScoreMany", "Summary", "Top", "check_output", "score_data"]
 
 ScoreMany: TypeAlias = Callable[[Iterable[Task]], Iterator[Judgement]]
 
@@ -31,6 +32,7 @@ class Summary:
     unscored: int = 0
     causes: list[str] = field(default_factory=list)
     """Of the first few unscored tasks."""
+    top: Cut | None = None
 
 
 def score_data(
@@ -59,11 +61,17 @@ def score_data(
     layout = ParquetLayout(data, keep, shapes) if out.suffix.lower() == ".parquet" else None
     name = data.table.name
     job = {"input": os.path.relpath(name, out.parent) if data.table.files else name, **job}
-    summary = Summary()
+    summary = Summary(top=Cut() if keep.top else None)
 
     def records(journal: Journal) -> Iterator[Record]:
-        for row, judgement in track(_judged(data, score, journal, summary), "Scoring", total, listener):
-            for output in outputs(row, judgement, keep):
+        judged = track(_judged(data, score, journal, summary), "Scoring", total, listener)
+        chosen: Iterable[tuple[Task | BadRow, Judgement, list[int]]]
+        if summary.top:
+            chosen = top_of(judged, data, keep, out.parent, summary.top)
+        else:
+            chosen = ((row, judgement, keep.among(judgement.scores)) for row, judgement in judged)
+        for row, judgement, kept in chosen:
+            for output in outputs(row, judgement, keep, kept):
                 summary.written += 1
                 yield layout.record(output) if layout else flat_record(output)
         if out.suffix.lower() != ".jsonl":
