@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeAlias
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 Judge: TypeAlias = Callable[[Sequence["Task"], str | None], list["Judgement"]]
 
 _CAUSES_SHOWN = 5
+_NEED_LABELS = "--precision, --good, --findings, --against and --by"
 
 
 @with_models
@@ -45,26 +47,46 @@ def command(
     by: Annotated[
         list[str] | None, typer.Option(help="Break the results down by a column. Repeatable.", metavar="NAME")
     ] = None,
+    precision: Annotated[
+        str | None,
+        typer.Option(help="Recommend a threshold that keeps edits this often good: 90%.", metavar="SHARE"),
+    ] = None,
+    good: Annotated[
+        float | None,
+        typer.Option(help="The lowest rating of a good edit. The median by default.", metavar="RATING"),
+    ] = None,
+    findings: Annotated[
+        bool, typer.Option("--findings", help="Show each finding's own agreement with people.")
+    ] = False,
     column: ColumnOption = None,
     as_json: JsonOption = False,
     library: LibraryOption = None,
     *,
     models: Models,
 ) -> None:
-    """Measure agreement with people's labels, and rank the editors."""
+    """Measure agreement with people's labels, show what each threshold keeps, and rank the editors."""
     from editharness.data import Demo
     from editharness.evaluation import compare
+    from editharness.evaluation.findings import finding_worths
     from editharness.evaluation.results import gather_results, members_by
+    from editharness.evaluation.thresholds import good_edits, thresholds
 
+    wanted = None if precision is None else _share(precision)
+    asks_thresholds = precision is not None or good is not None
+    needs_labels = against or by or findings or asks_thresholds
+    if findings and predictions:
+        raise BadInput("--findings needs the judge's own answers: give --library in place of --predictions")
     if data.partition(":")[0] == "paper":
-        if against or by or column:
-            raise BadInput("--against, --by and --column go with one benchmark, not with the paper's table")
+        if needs_labels or column:
+            raise BadInput(f"--column, {_NEED_LABELS} go with one benchmark, not with the paper's table")
         return _paper(data.partition(":")[2], _judge(models, library, predictions), as_json)
     found = open_data(data, column)
     tasks = _tasks(found)
     demos = [task for task in tasks if isinstance(task, Demo)]
-    if (against or by) and not demos:
-        raise BadInput(f"--against and --by need people's labels, and {found.table.name} has none")
+    if needs_labels and not demos:
+        raise BadInput(f"{_NEED_LABELS} need people's labels, and {found.table.name} has none")
+    if asks_thresholds and not good_edits(demos, good):
+        raise BadInput(f"the labels of {found.table.name} do not tell good edits from others; check --good")
     for name in by or ():
         members_by(demos, name)
     judge, rival = _judge(models, library, predictions), _rival(models, against) if against else None
@@ -73,11 +95,22 @@ def command(
     results = gather_results(tasks, ours, found.benchmark, by or ())
     if rival:
         results = results.model_copy(update={"comparison": compare(demos, theirs, ours)})
+    if asks_thresholds or (demos and not found.benchmark):
+        results = results.model_copy(update={"thresholds": thresholds(demos, ours, wanted, good)})
+    if findings:
+        results = results.model_copy(update={"findings": finding_worths(demos, ours)})
     if as_json:
         print(results.model_dump_json())
     else:
         print_results(results, against or "", str(predictions or library or "empty"))
     return _fail_if_unscored(ours + theirs)
+
+
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < (share := float(text[:-1]) / 100 if text.endswith("%") else float(text)) < 1:
+            return share
+    raise BadInput(f"--precision takes a share below 100%, such as 90% or 0.9, not {text!r}")
 
 
 def _paper(copies: str, judge: Judge, as_json: bool) -> None:

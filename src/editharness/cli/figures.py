@@ -1,6 +1,6 @@
 """Evaluations and comparisons, as every command prints them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from editharness.cli.console import out, plain, say, table
@@ -8,7 +8,9 @@ from editharness.cli.console import out, plain, say, table
 if TYPE_CHECKING:
     from editharness.evaluation import Comparison, Evaluation
     from editharness.evaluation.benchmarks import Figure
+    from editharness.evaluation.findings import FindingWorth
     from editharness.evaluation.results import Results
+    from editharness.evaluation.thresholds import Thresholds
 
 _FIGURES = {
     "pair_accuracy": ("Pair accuracy", "pairs"),
@@ -70,6 +72,24 @@ def print_results(results: "Results", first: str, second: str) -> None:
         _print_breakdown(column, parts)
     if results.editors:
         _print_editors(results)
+    if results.thresholds:
+        _print_thresholds(results.thresholds)
+    if results.findings:
+        print_findings(results.findings)
+
+
+def print_findings(findings: Sequence["FindingWorth"]) -> None:
+    grid = table("Finding", "Agreement", "Edits", "Points")
+    for each in findings:
+        agreement = "none" if each.agreement is None else f"{each.agreement:+.2f}"
+        grid.add_row(plain(f"{each.entry}: {each.name}"), agreement, f"{each.edits:,}", f"{each.points:.2f}")
+    say()
+    out.print(grid)
+    say(
+        "Agreement is +1 when a higher value always goes with the edit that people prefer, and 0 for chance. "
+        "A fault should be below 0. Points are how far it moves those edits' scores, on average.",
+        style="dim",
+    )
 
 
 def print_paper(own: Mapping[str, "Figure"], by_protocol: Mapping[str, "Figure"]) -> None:
@@ -122,6 +142,27 @@ def _print_editors(results: "Results") -> None:
     say()
     out.print(grid)
     say(f"Wins are {WIN_RULE}.", style="dim")
+
+
+def _print_thresholds(thresholds: "Thresholds") -> None:
+    is_rated = thresholds.good is not None
+    grid = table("Min score", "Kept", "Precision", "Recall", *["Mean rating"] * is_rated)
+    for row in thresholds.rows:
+        kept = f"{row.kept:,} ({row.kept / thresholds.edits:.0%})"
+        rating = [f"{row.mean_rating:.2f}"] if is_rated else []
+        grid.add_row(f"{row.min_score:g}", kept, str(row.precision), f"{row.recall:.0%}", *rating)
+    say()
+    out.print(grid)
+    good = f"rated it {thresholds.good:g} or more" if is_rated else "put no other edit of its task above it"
+    say(
+        f"An edit is good when people {good}. Precision is the share of kept edits that are good, and "
+        "recall the share of good edits that are kept.",
+        style="dim",
+    )
+    say(
+        thresholds.advice or "Add --precision 90% for a recommendation.",
+        "bold" if thresholds.advice else "dim",
+    )
 
 
 def _print_size(evaluation: "Evaluation", unscored: str) -> None:

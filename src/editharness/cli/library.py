@@ -5,13 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from editharness.cli.console import complain, say
+from editharness.cli.console import complain, progress, say
+from editharness.cli.data_options import ColumnOption, DataArgument, open_data
+from editharness.cli.estimate import announce_scoring
+from editharness.cli.figures import print_comparison, print_findings
+from editharness.cli.options import JsonOption, LibraryOption, Models, with_models
 from editharness.errors import BadInput
 
 if TYPE_CHECKING:
+    from editharness.evolution.trying import EntryReport
     from editharness.library import Library
 
-app = typer.Typer(help="Read, check, compare and import libraries.", no_args_is_help=True)
+app = typer.Typer(help="Read, check, compare and import libraries, and try an entry.", no_args_is_help=True)
 _Folder = Annotated[Path, typer.Argument(show_default=False)]
 
 
@@ -71,6 +76,60 @@ def import_(
     library = import_library(source)
     write_library(library, out)
     say(f"Wrote library {library.hash} to {out}: {_size(library)}.")
+
+
+@app.command("try")
+@with_models
+def try_(
+    entry: Annotated[Path, typer.Argument(help="A SKILL.md, or its folder.", show_default=False)],
+    demos: DataArgument,
+    column: ColumnOption = None,
+    as_json: JsonOption = False,
+    library: LibraryOption = None,
+    *,
+    models: Models,
+) -> None:
+    """Say whether a skill or tool helps a library on some demos. No file is changed."""
+    from editharness.data import read_demos
+    from editharness.evolution import Settings
+    from editharness.evolution.trying import try_entry, with_entry_file
+
+    whole, _ = with_entry_file(library, entry)
+    shown = read_demos(open_data(demos, column))
+    announce_scoring(models, whole, shown)
+    with progress() as listener:
+        report = try_entry(
+            entry,
+            shown,
+            library,
+            settings=Settings(mode=models.mode, reply_tokens=models.reply_tokens),
+            judge=models.judge_model,
+            orchestrator=models.orchestrator_model,
+            cache=models.store,
+            listener=listener,
+        )
+    if as_json:
+        print(report.model_dump_json())
+    else:
+        _print_report(report)
+    if report.errors:
+        complain(f"{len(report.errors):,} unscored. The first: {report.errors[0]}")
+        raise typer.Exit(1)
+
+
+def _print_report(report: "EntryReport") -> None:
+    say(f"{report.entry}: {report.verdict}. {report.reason}\n", "bold")
+    print_comparison(report.comparison, "without", "with")
+    say("Each source is scored with weights that were fitted on the others.", "dim")
+    if report.findings:
+        print_findings(report.findings)
+    for end, examples in (("highest", report.highest), ("lowest", report.lowest)):
+        if examples:
+            say(f"\nIt scores {end}:", "bold")
+        for example in examples:
+            say(f"  {example.candidate} ({example.people}): {example.instruction}")
+            for name, value in example.findings.items():
+                say(f"    {value:.2f}  {name}", "dim")
 
 
 def print_library(library: "Library", *, brief: bool = False) -> None:

@@ -8,8 +8,10 @@ from editharness.data.columns import listed
 from editharness.errors import BadInput
 from editharness.evaluation.benchmarks import Figure, benchmark_figures, protocol_figures
 from editharness.evaluation.editors import Editor, per_editor_correlation, rank_editors
+from editharness.evaluation.findings import FindingWorth
 from editharness.evaluation.intervals import Estimate
 from editharness.evaluation.metrics import Comparison, Evaluation, evaluate, is_unscored
+from editharness.evaluation.thresholds import Thresholds
 from editharness.judging.judgement import Judgement
 
 
@@ -25,6 +27,8 @@ class Results(Evaluation):
     per_editor_correlation: Estimate | None
     raters: Agreement | None
     comparison: Comparison | None = None
+    thresholds: Thresholds | None = None
+    findings: list[FindingWorth] | None = None
 
 
 def gather_results(
