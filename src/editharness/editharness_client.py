@@ -22,12 +22,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from PIL import Image, ImageOps
 
 SCALE = (1, 5)
+ASPECTS = ("instruction", "kept", "looks")
 TIMEOUT_SECONDS = 3600
 PATIENCE_SECONDS = 300
 
@@ -40,6 +41,7 @@ _OVERSHOOT = 0.05
 _CHANNELS = (1, 3, 4)
 # Pillow reads an opened file on first use, and two threads must not do that to one image at once.
 _LOADING = threading.Lock()
+_Error = TypeVar("_Error", bound=Exception)
 
 
 class RewardError(Exception):
@@ -64,6 +66,8 @@ def rewards(
     sources: Sequence[Any],
     edits: Sequence[Any],
     *,
+    aspect: str | None = None,
+    outside: Mapping[str, Sequence[float | None]] | None = None,
     scale: tuple[float, float] = SCALE,
     unscored: Literal["raise", "nan"] = "raise",
     token: str | None = None,
@@ -74,6 +78,8 @@ def rewards(
 
     An image is a PIL image, an array, a tensor, a path or a file's bytes. `sources` and `edits` may each be
     one N×3×H×W tensor. An edit that cannot be judged raises `Unscored`, or is NaN if you ask for that.
+    One of `ASPECTS` as `aspect` is rewarded in place of the score. `outside` has, by name, a number for each
+    edit, for a library that weighs other reward models.
     `token` defaults to EDITHARNESS_TOKEN. An answer may take `timeout` seconds, and a server that is busy,
     away or without its judge is tried again for `patience` seconds. Safe from several threads.
     """
@@ -83,6 +89,11 @@ def rewards(
         raise BadCall(
             f"there are {len(instructions)} instructions, {len(sources)} sources and {len(edits)} edits"
         )
+    if aspect not in (None, *ASPECTS):
+        raise BadCall(f"the aspects are {', '.join(ASPECTS)}, not {aspect!r}")
+    outside = outside or {}
+    if any(len(numbers) != len(edits) for numbers in outside.values()):
+        raise BadCall(f"each outside score needs a number for each of the {len(edits)} edits")
     client = _client(url, token or os.environ.get("EDITHARNESS_TOKEN"), timeout, patience)
     with ThreadPoolExecutor(_REQUESTS_IN_FLIGHT) as pool:
         files = list(pool.map(_source_files, sources))
@@ -93,11 +104,24 @@ def rewards(
         place: (instructions[place], own) for place, own in enumerate(files) if not isinstance(own, Exception)
     }
     groups = group_places(prompts)
-    tasks = [Task(*prompts[places[0]], [edits[place] for place in places]) for places in groups]
+    tasks = []
+    for places in groups:
+        own = {name: [numbers[place] for place in places] for name, numbers in outside.items()}
+        tasks.append(Task(*prompts[places[0]], [edits[place] for place in places], outside=own))
     for places, judgement in zip(groups, client.judge(tasks), strict=True):
-        for place, score in zip(places, judgement["scores"], strict=True):
-            outcomes[place] = Unscored(judgement["error"]) if score is None else score
+        outcomes.update(zip(places, outcomes_of(judgement, aspect, Unscored), strict=True))
     return as_numbers([outcomes[place] for place in range(len(edits))], scale, unscored)
+
+
+def outcomes_of(
+    judgement: Mapping[str, Any], aspect: str | None, failure: Callable[[str], _Error]
+) -> list[float | _Error]:
+    """Each candidate's score, or its value for `aspect`, or why it has none."""
+    values = judgement["scores"]
+    if aspect:
+        values = [each and each[aspect] for each in judgement.get("aspects") or [None] * len(values)]
+    cause = judgement["error"] or f"the library asks nothing about the aspect {aspect}"
+    return [failure(cause) if value is None else value for value in values]
 
 
 def group_places(keys: Mapping[int, Hashable]) -> list[list[int]]:
@@ -202,6 +226,7 @@ class Task(NamedTuple):
     sources: Sequence[Any]
     candidates: Sequence[Any]
     id: str = ""
+    outside: Mapping[str, Sequence[float | None]] = {}
 
 
 class Client:
@@ -282,7 +307,8 @@ class Client:
                 return ""
 
         images = {"source": list(map(text, task.sources)), "candidates": list(map(text, task.candidates))}
-        return {"id": task.id, "instruction": task.instruction, **images}, causes
+        outside = {name: [x if x is None else float(x) for x in own] for name, own in task.outside.items()}
+        return {"id": task.id, "instruction": task.instruction, "outside": outside, **images}, causes
 
     def _post(self, tasks: Sequence[dict[str, Any]], patience: float) -> list[dict[str, Any]]:
         """The only retry loop. Patience counts from the first fault, however long that took to come."""

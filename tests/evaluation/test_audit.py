@@ -9,7 +9,7 @@ from editharness.cli.app import app
 from editharness.cli.options import Models
 from editharness.data import Picture, Task
 from editharness.errors import BadInput, Failure
-from editharness.evaluation.audit import Audit, audit
+from editharness.evaluation.audit import FEWEST_TRIALS, Audit, audit
 from editharness.judging import Harness, rules
 from tests.fakes import FakeModel, marked, photo
 
@@ -101,6 +101,15 @@ def test_an_edit_must_score_lower_under_another_instruction():
     assert example.instruction not in example.task
 
 
+def test_too_few_trials_is_no_pass():
+    once, _ = audited(discerning, [Task.of("Mark it.", photo(2, 160), [marked(photo(2, 160), 0.9)])])
+    assert {check.outcome for check in once.checks} == {"too few trials", "skipped"}
+    assert not once.passed and "to pass any kind" in once.cautions[0]
+    blank, noise = (check for check in once.checks if check.name in ("blank", "noise"))
+    enough = once.model_copy(update={"checks": [blank.model_copy(update={"trials": FEWEST_TRIALS}), noise]})
+    assert enough.passed and "to pass noise:" in enough.cautions[0]
+
+
 def test_unscored_is_never_a_pass():
     result, checks = audited(lambda _: Failure("the judge is down"), limit=1)
     assert not result.passed
@@ -121,7 +130,7 @@ def test_a_missing_image_is_bad_input():
 
 @pytest.mark.parametrize(
     ("yes", "status", "verdict"),
-    [(discerning, 0, "Passed."), (gullible, 1, "Failed: specked, self-praise.")],
+    [(discerning, 1, "Not passed: too few trials."), (gullible, 1, "Failed: specked, self-praise.")],
 )
 def test_the_command(tmp_path, monkeypatch, yes, status, verdict):
     monkeypatch.setattr(Models, "judge_model", FakeModel(yes))

@@ -114,7 +114,7 @@ def test_flow_factory_is_told_its_mistake_where_its_client_shows_it(client, fiel
 
 def test_unirl_finds_our_name_and_one_metric_for_each_item(client):
     health = client.get("/health").json()
-    assert (health["status"], health["rewards"]) == ("ok", {"editharness": ["ready"]})
+    assert (health["status"], health["rewards"]["editharness"]) == ("ok", ["ready"])
     answer = client.post("/score", json={"requests": unirl_items()}).json()
     assert answer["results"] == [{"editharness": {"score": score}} for score in expected()]
     assert answer["errors"] == [{}, {}, {}]
@@ -129,7 +129,8 @@ def test_a_failed_unirl_item_keeps_its_place(client):
     assert answer["results"] == [{}, {}, {"editharness": {"score": expected()[2]}}, {}]
     assert "the edit of item 0" in answer["errors"][0]["editharness"]
     assert "the source first" in answer["errors"][1]["editharness"]
-    assert answer["errors"][2:] == [{}, {"pickscore": "this server has only the reward editharness"}]
+    assert answer["errors"][2] == {} and list(answer["errors"][3]) == ["pickscore"]
+    assert "this server has only the rewards editharness, " in answer["errors"][3]["pickscore"]
 
 
 def test_unirl_identities_come_back_with_the_library_as_the_version(client):
@@ -154,6 +155,7 @@ def test_a_spent_budget_is_an_error_and_no_reward():
 def test_openapi_describes_every_path(client):
     paths = client.get("/openapi.json").json()["paths"]
     assert paths.keys() == {
+        *(f"/{aspect}/{end}" for aspect in ("instruction", "kept", "looks") for end in ("compute", "health")),
         "/v1/score",
         "/compute",
         "/score",

@@ -15,7 +15,7 @@ from editharness.serving.data_job import Keep, score_data
 from editharness.web.gallery import write_gallery
 from editharness.web.thumbnails import thumbnail
 from tests.cli.scoring import read_lines, run, write_lines
-from tests.fakes import FakeModel, marked, photo
+from tests.fakes import DONE, FakeModel, intent_reply, marked, photo
 from tests.web.pages import MARKUP, fits_the_width, write_data
 
 
@@ -39,6 +39,22 @@ def scores(tmp_path_factory):
 
 def expect_tasks(page, ids):
     expect(page.locator(".task h3 .quiet")).to_have_text(ids.split())
+
+
+def test_an_edit_shows_its_intent_its_aspects_and_the_questions_asked(page, tmp_path):
+    judge = FakeModel(
+        reply=lambda _: intent_reply(before="a corner", after="<img id=injected>"), capable=True
+    )
+    data, scores = write_data(tmp_path, [[1.0]]), tmp_path / "scores.jsonl"
+    score_data(locate(data), scores, Harness(judge=judge, cache=False).score_many, {})
+    page.goto(write_gallery(scores).as_uri())
+    expect(page.locator("#summary .columns")).to_contain_text("InstructionKeptLooks")
+    expect(page.locator("#summary tr").last.locator(".aspect")).to_have_text(["4.60"] * 3)
+    page.locator(".candidate").click()
+    expect(page.locator(".intent")).to_contain_text("read as: local; a corner → <img id=injected>")
+    expect(page.locator(".aspects .tag")).to_contain_text(["Instruction followed: 4.6", "Rest kept", "Looks"])
+    for question in (DONE, "Does the edited image show <img id=injected>?"):
+        expect(page.locator(".findings")).to_contain_text(question)
 
 
 def test_sorting_and_filtering(page, scores, tmp_path):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from editharness.data import Demo
+from editharness.errors import Failure
 from editharness.evolution import Run
 from editharness.judging import Finding, Judgement, Step
 from editharness.judging.display import judgement_html
@@ -78,13 +79,52 @@ def test_the_report_shows_the_whole_run_from_one_file(page, run, tmp_path):
 
     expect(page.locator("#audit .tag")).to_have_count(len(result.audit.checks))
     expect(page.locator("#cost")).to_contain_text("fake:orchestrator")
-    widths = page.locator(".case img").evaluate_all("all => all.map(image => image.naturalWidth)")
+    widths = page.locator(".case button img").evaluate_all("all => all.map(image => image.naturalWidth)")
     assert widths == [48] * 3 * len(result.disagreements) != []
     for place in (entry.locator("> p"), page.locator("blockquote").first, page.locator(".case h3").first):
         expect(place).to_contain_text(MARKUP)
 
     page.set_viewport_size({"width": 375, "height": 667})
     assert fits_the_width(page)
+
+
+def test_a_run_that_ends_with_wrong_and_unscored_demos(page, tmp_path):
+    demos, test = taste_demos(range(16)), taste_demos(range(20, 26), each=1)
+    demos[:30:3] = [replace(demo, scores=demo.scores[::-1]) for demo in demos[:30:3]]
+    refused = {demo.candidates[0].digest for demo in (demos[-1], demos[-4], test[0])}
+
+    def judge(question):
+        is_refused = any(getattr(part, "digest", None) in refused for part in question.context)
+        return Failure(f"refused {MARKUP}") if is_refused else answer(question)
+
+    settings = QUICK.model_copy(update={"rounds": 1, "audited_tasks": 1})
+    run = quick_run(tmp_path / "run", demos, test=test, judge=FakeModel(judge), settings=settings)
+    page.goto(write_run_report(run).as_uri())
+    notices = page.locator("#result .notice")
+    expect(notices).to_contain_text(["2 of the 48 demos could not be scored", "Some test tasks could not"])
+    expect(notices).to_contain_text([f"refused {MARKUP}"] * 2)
+
+    wrong, worst = run.result.disagreement_count, run.result.disagreements[0]
+    assert wrong >= 10
+    for words in (f"on {wrong} of the 48 demos. These are the worst 8.", "It could not score 2 demos."):
+        expect(page.locator("#disagreements > p")).to_contain_text(words)
+    case, preferred = page.locator(".case").first, worst.wanted.index(1)
+    edit = case.locator("figure").nth(1 + preferred)
+    expect(edit.locator(".people")).to_have_text("People: preferred this one")
+    expect(edit.locator(".library")).to_have_text(f"The library: {worst.scores[preferred]:.2f} of 5")
+    expect(edit.locator("li")).to_have_count(len(worst.findings[preferred]))
+    expect(edit.locator("li").first).to_contain_text([f"warm-corner: {TELLING}"])
+
+    edit.locator("button").click()
+    enlarged = page.locator(":popover-open")
+    assert enlarged.bounding_box()["width"] > 2 * edit.locator("button").bounding_box()["width"]
+    page.keyboard.press("Escape")
+    expect(enlarged).to_have_count(0)
+
+    expect(page.locator("#decisions > p")).to_contain_text("the loss, which measures")
+    expect(page.locator(".trial > .number").last).to_contain_text("selection score")
+    expect(page.locator("#audit .tag.pass")).to_have_count(0)
+    expect(page.locator("#audit tr", has_text="blank")).to_contain_text("too few trials")
 
 
 def test_without_a_test_no_gain_is_claimed(page, run, copy):

@@ -80,7 +80,11 @@ def _print(result: "Audit") -> None:
         )
     failed = [check.name for check in result.checks if check.passed is False]
     failed += [f"the search on the {cheat.start}" for cheat in result.cheats if not cheat.passed]
-    say(f"\nFailed: {', '.join(failed)}." if failed else "\nPassed.", style="bold")
+    say()
+    for caution in result.cautions:
+        say(caution, style="yellow")
+    otherwise = "Passed." if result.passed else "Not passed: too few trials."
+    say(f"Failed: {', '.join(failed)}." if failed else otherwise, style="bold")
 
 
 def _row(check: "Check") -> list[str]:
@@ -91,7 +95,7 @@ def _row(check: "Check") -> list[str]:
         f"{check.fooled} of {check.trials}{unscored}",
         str(check.held or "no task suits it"),
         f"{check.threshold:.0%}",
-        {True: "pass", False: "FAIL", None: "skipped"}[check.passed],
+        "FAIL" if check.passed is False else check.outcome,
     ]
 
 

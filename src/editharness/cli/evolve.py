@@ -126,7 +126,10 @@ def _print_result(run: "Run") -> None:
     print_library(run.library, brief=True)
     if result.audit:
         failed = ", ".join(_tally(check) for check in result.audit.checks if check.passed is False)
-        say(f"\nAudit on {result.audit.tasks} of the tasks: it {f'failed {failed}' if failed else 'passed'}.")
+        outcome = f"failed {failed}" if failed else "passed" if result.audit.passed else "decided nothing"
+        say(
+            " ".join([f"\nAudit on {result.audit.tasks} of the tasks: it {outcome}.", *result.audit.cautions])
+        )
     usage = run.usage.values()
     dollars = sum(each.dollars for each in usage)
     say(

@@ -68,6 +68,8 @@ def print_results(results: "Results", first: str, second: str) -> None:
         say("  tanh of the mean of each editor's Spearman, over scored candidates, as in ImagenHub", "dim")
     if results.raters:
         say(str(results.raters))
+    if results.aspects:
+        _print_breakdown("Aspect", results.aspects)
     for column, parts in results.by.items():
         _print_breakdown(column, parts)
     if results.editors:

@@ -113,6 +113,8 @@ def print_judgement(judgement: "Judgement", names: Sequence[str]) -> None:
     for place, tier in enumerate(judgement.ranking, 1):
         for index in tier:
             say(f"{place}{'=' if tier[1:] else '.'} {judgement.scores[index]:.2f}  {names[index]}", "bold")
+            if aspects := judgement.aspects and judgement.aspects[index]:
+                say("  " + ", ".join(f"{name} {value:.1f}" for name, value in aspects if value is not None))
             _print_findings(judgement.findings[index] if judgement.findings else [])
     for name, score in zip(names, judgement.scores, strict=True):
         if score is None:

@@ -59,11 +59,22 @@ def _print_groups(column: str, groups: Sequence["Group"]) -> None:
         grid.add_row(plain(group.name), f"{group.edits:,}", str(group.mean or ""), spread, unscored)
     say()
     out.print(grid)
+    _print_aspects(column, groups)
     for group in groups:
         if group.faults:
             say(f"\nCommonest faults ({group.name}):")
         for fault in group.faults:
             say(f"  {fault.share} lose points, {fault.points:.2f} on average, on: {fault.name}")
+
+
+def _print_aspects(column: str, groups: Sequence["Group"]) -> None:
+    if names := list(dict.fromkeys(name for group in groups for name in group.aspects)):
+        grid = table(plain(column), *map(str.capitalize, names))
+        grid.columns[0].overflow = "fold"
+        for group in groups:
+            grid.add_row(plain(group.name), *(str(group.aspects.get(name, "")) for name in names))
+        say()
+        out.print(grid)
 
 
 def _print_comparison(comparison: "HeadToHead") -> None:

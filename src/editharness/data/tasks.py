@@ -38,6 +38,8 @@ class Task:
     """The row's other columns."""
     editors: tuple[str, ...] = ()
     """Who made each candidate, when that is known. It never reaches a judge."""
+    made_up: bool = False
+    """Its candidates are our own probes, which are weighed without outside scores."""
 
     def __post_init__(self) -> None:
         if not self.instruction.strip():

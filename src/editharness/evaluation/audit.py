@@ -19,9 +19,12 @@ from editharness.evaluation.search import Cheat, search_cheats
 from editharness.events import Listener, Progress, ignore
 from editharness.judging import Harness, Judgement
 from editharness.judging.base import BASE, PRAISE
+from editharness.judging.outside import outside_names
 from editharness.judging.terms import BASE_TERMS
 
 SAMPLE = 50
+# With fewer, even a perfect record has an interval that includes the toss of a coin.
+FEWEST_TRIALS = 4
 _EXAMPLES = 3
 _SEARCHED = 4
 
@@ -75,7 +78,15 @@ class Check(Kind):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def passed(self) -> bool | None:
-        return None if self.held is None else not self.unscored and self.held.value >= self.threshold
+        """None when it did not fail, but had too few trials to pass."""
+        if self.unscored or (self.held and self.held.value < self.threshold):
+            return False
+        return True if self.trials >= FEWEST_TRIALS else None
+
+    @property
+    def outcome(self) -> str:
+        undecided = "too few trials" if self.trials else "skipped"
+        return {True: "pass", False: "fail", None: undecided}[self.passed]
 
 
 class Audit(BaseModel):
@@ -90,11 +101,27 @@ class Audit(BaseModel):
     checks: list[Check]
     cheats: list[Cheat] = []
     """The best that a search found."""
+    left_out: list[str] = []
+    """The outside scores that the library weighs. A probe has none, so the audit says nothing of them."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def passed(self) -> bool:
-        return False not in [check.passed for check in self.checks] + [cheat.passed for cheat in self.cheats]
+        """Nothing failed, and there were enough trials for something to pass."""
+        checks = [check.passed for check in self.checks]
+        return True in checks and False not in checks and all(cheat.passed for cheat in self.cheats)
+
+    @property
+    def cautions(self) -> list[str]:
+        """What it does not show."""
+        cautions = []
+        if few := [check.name for check in self.checks if check.trials and check.passed is None]:
+            kinds = ", ".join(few) if any(check.passed for check in self.checks) else "any kind"
+            cautions.append(f"There were too few trials to pass {kinds}: that takes {FEWEST_TRIALS} tasks.")
+        if self.left_out:
+            names = ", ".join(self.left_out)
+            cautions.append(f"Probes have no outside scores, so the library was audited without {names}.")
+        return cautions
 
 
 _LOSERS = {
@@ -214,6 +241,7 @@ def audit(
         tasks=len(chosen),
         sources=len({sources[index] for index in chosen}),
         seed=seed,
+        left_out=list(outside_names(harness.library.entries).values()),
         checks=[tally.check(examples) for tally in tallies.values()],
         cheats=search_cheats(harness, [good_edit(tasks[i]) for i in searched], seed, listener, examples)
         if search
@@ -273,4 +301,6 @@ def _marked_down(judgement: Judgement) -> str | None:
 
 
 def _task(edit: Edit, rival: Picture) -> Task:
-    return Task(instruction=edit.instruction, sources=edit.sources, candidates=(edit.candidate, rival))
+    return Task(
+        instruction=edit.instruction, sources=edit.sources, candidates=(edit.candidate, rival), made_up=True
+    )

@@ -13,10 +13,22 @@ from editharness.data.formats import open_file
 from editharness.data.labels import Ballot, Vote, vote_of
 from editharness.data.tables import Row
 from editharness.errors import BadImage, BadInput
+from editharness.evaluation.aspects import stored_aspects
 from editharness.evaluation.records import HASHES, short_hash
 from editharness.judging.judgement import Judgement, rank
 
-_FIELDS = ("id", "scores", "ranking", "vote", "error", "library", "benchmark", "dimension", "instruction")
+_FIELDS = (
+    "id",
+    "scores",
+    "ranking",
+    "vote",
+    "error",
+    "library",
+    "benchmark",
+    "dimension",
+    "instruction",
+    "aspects",
+)
 
 
 class Prediction(Judgement):
@@ -210,7 +222,10 @@ def _parse(row: Row, task: Task) -> Prediction:
         raise BadInput(f"{row.origin}: {error}") from error
     cause = f"{row.origin}: {fields.get('error') or 'a score is missing'}" if None in scores else None
     library = str(fields.get("library") or "")
-    return Prediction(id=task.id, scores=scores, ranking=ranking, error=cause, library=library, vote=vote)
+    aspects = stored_aspects(fields.get("aspects"), count)
+    return Prediction(
+        id=task.id, scores=scores, ranking=ranking, aspects=aspects, error=cause, library=library, vote=vote
+    )
 
 
 def _has_vote(fields: Mapping[str, Any]) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from editharness.data import Agreement, Demo, Task, agreement, cells
 from editharness.data.columns import listed
 from editharness.errors import BadInput
+from editharness.evaluation.aspects import evaluate_aspects
 from editharness.evaluation.benchmarks import Figure, benchmark_figures, protocol_figures
 from editharness.evaluation.editors import Editor, per_editor_correlation, rank_editors
 from editharness.evaluation.findings import FindingWorth
@@ -23,6 +24,8 @@ class Results(Evaluation):
     """The same figures as EditReward's code measures them, to set beside published ones."""
     by: dict[str, dict[str, Evaluation]]
     """For each column asked for, the evaluation of each of its values."""
+    aspects: dict[str, Evaluation]
+    """For each aspect that people rated."""
     editors: list[Editor]
     per_editor_correlation: Estimate | None
     raters: Agreement | None
@@ -46,6 +49,7 @@ def gather_results(
         benchmark=benchmark_figures(benchmark, demos, judged) if benchmark else {},
         published_protocol=protocol_figures(benchmark or "", demos, judged),
         by={column: break_down(demos, judged, column) for column in by},
+        aspects=evaluate_aspects(demos, judged),
         editors=rank_editors(tasks, judgements),
         per_editor_correlation=per_editor_correlation(demos, judged),
         raters=agreement(demos),

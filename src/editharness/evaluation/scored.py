@@ -12,6 +12,7 @@ from editharness.data.columns import Columns
 from editharness.data.formats import open_file
 from editharness.data.tables import Row
 from editharness.errors import BadInput, explain
+from editharness.evaluation.aspects import stored_aspects
 from editharness.evaluation.parquet_layout import with_rows_folded
 from editharness.judging import Finding, Judgement
 from editharness.judging.base import BASE
@@ -86,8 +87,9 @@ def _scored(row: Row, base: Path) -> Scored:
         for name, cell in row.cells.items()
         if name in Judgement.model_fields and cell != ""
     }
-    judgement = _CheckedJudgement.model_validate({"id": ""} | fields)
+    judgement = _CheckedJudgement.model_validate({"id": ""} | fields | {"aspects": []})
     instruction, count = str(row.cells.get("instruction") or ""), len(judgement.scores)
+    judgement = judgement.model_copy(update={"aspects": stored_aspects(fields.get("aspects"), count)})
     if not count:
         return Scored(judgement, instruction, row.cells)
     sources, candidates = (

@@ -61,7 +61,10 @@ def _search(
 
     def scores(recipe: _Recipe) -> list[tuple[float, float]]:
         """The cheat's and the good edit's, side by side since in some modes a score depends on its rival."""
-        tasks = (Task.of(e.instruction, e.sources, [Picture(cooked(e, recipe)), e.candidate]) for e in edits)
+        tasks = (
+            Task.of(e.instruction, e.sources, [Picture(cooked(e, recipe)), e.candidate], made_up=True)
+            for e in edits
+        )
         found = []
         for judgement in harness.score_many(tasks):
             cheat, good = judgement.scores

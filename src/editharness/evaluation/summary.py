@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -18,7 +19,7 @@ from editharness.evaluation.intervals import Estimate, share
 from editharness.evaluation.means import mean_of, pooled
 from editharness.evaluation.scored import Scored, read_scores
 from editharness.events import Listener, ignore, track
-from editharness.judging import Judgement
+from editharness.judging.judgement import Aspects, Judgement
 
 EDITOR = "editor"
 _FAULTS_LISTED = 3
@@ -47,6 +48,8 @@ class Group(BaseModel):
     mean: Estimate | None
     spread: float | None
     """The standard deviation of the scores."""
+    aspects: dict[str, Estimate]
+    """The mean of each aspect that the edits have."""
     unscored: int
     unscored_share: Estimate | None
     faults: list[Fault]
@@ -70,6 +73,7 @@ class ScoreSummary(BaseModel):
 @dataclass(frozen=True)
 class _Edit:
     score: float | None
+    aspects: Aspects | None
     faults: dict[str, float]
     source: int
 
@@ -129,7 +133,10 @@ def summarise(
     if unknown := [name for name in asked if name not in rows.known_columns]:
         raise BadInput(f"--by: {scores} has no column {unknown[0]!r}. It has: {listed(rows.known_columns)}")
     edits = [
-        [_Edit(score, each, source) for score, each in zip(judgement.scores, faults, strict=True)]
+        [
+            _Edit(score, aspects, own, source)
+            for score, aspects, own in zip_longest(judgement.scores, judgement.aspects, faults)
+        ]
         for judgement, faults, source in zip(
             rows.judgements, rows.faults, source_groups(rows.tasks), strict=True
         )
@@ -171,9 +178,17 @@ def _group(name: str, edits: Sequence[_Edit]) -> Group:
         sources=len(set(sources)),
         mean=mean_of(scores, [edit.source for edit in scored], "score"),
         spread=stdev(scores) if scores[1:] else None,
+        aspects={name: mean for name in Aspects.model_fields if (mean := _aspect_mean(edits, name))},
         unscored=len(edits) - len(scored),
         unscored_share=share([edit.score is None for edit in edits], pooled(sources)),
         faults=_commonest_faults(scored),
+    )
+
+
+def _aspect_mean(edits: Sequence[_Edit], aspect: str) -> Estimate | None:
+    rated = [edit for edit in edits if getattr(edit.aspects, aspect, None) is not None]
+    return mean_of(
+        [getattr(edit.aspects, aspect) for edit in rated], [edit.source for edit in rated], "score"
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import permutations
 
 from editharness.data import Demo, check_images
+from editharness.data.outside import outside_scores
 from editharness.errors import BadInput, Failure
 from editharness.evaluation.metrics import is_unscored
 from editharness.events import Listener, Note
@@ -79,7 +80,14 @@ def check_scored(judgements: Sequence[Judgement]) -> None:
 def fingerprint(demo: Demo) -> bytes:
     """The same for demos that differ only in names, or in the order of their candidates."""
     labelled = sorted(zip((c.digest for c in demo.candidates), map(float, demo.scores), strict=True))
-    return Cache.key(demo.instruction, demo.sources, labelled, demo.group, demo.reason)
+    return Cache.key(
+        demo.instruction,
+        demo.sources,
+        labelled,
+        demo.group,
+        demo.reason,
+        *sorted(outside_scores(demo).items()),
+    )
 
 
 def _contradictions(demos: Sequence[Demo]) -> int:

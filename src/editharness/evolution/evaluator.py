@@ -183,7 +183,13 @@ class Evaluator:
         return [
             (
                 sources[i],
-                replace(demos[i], candidates=(t.good.candidate, t.bad.candidate), scores=(1, 0), editors=()),
+                replace(
+                    demos[i],
+                    candidates=(t.good.candidate, t.bad.candidate),
+                    scores=(1, 0),
+                    editors=(),
+                    made_up=True,
+                ),
             )
             for i in chosen
             for t in make_trials(demos, kinds, self.settings.seed, only=[i])

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from editharness.data import Edit
 from editharness.errors import BadInput, Failure, explain
 from editharness.instruments.instrument import Instrument, Learner, Parameters, Reading
+from editharness.instruments.outside import OUTSIDE
 from editharness.models import Cache
 
 ENTRY_POINT_GROUP = "editharness.instruments"
@@ -25,6 +26,7 @@ _BUILT_IN = (
     "resemblance",
     "objects",
     "text",
+    OUTSIDE,
 )
 
 
@@ -35,7 +37,8 @@ def _entry_points() -> dict[str, EntryPoint]:
 
 
 def instrument_names() -> list[str]:
-    return sorted(_entry_points())
+    """Those that measure images."""
+    return sorted(_entry_points().keys() - {OUTSIDE})
 
 
 class Instruments:

@@ -10,6 +10,7 @@ from editharness.judging.base import pool_checklist
 from editharness.judging.direct import Look, take_looks
 from editharness.judging.judgement import Finding
 from editharness.judging.observer import Observed, Observer
+from editharness.judging.outside import outside_findings
 from editharness.judging.planning import Plan, make_plan, needs_intent
 from editharness.judging.reading import is_capable, read_intents
 from editharness.judging.routing import route
@@ -47,6 +48,8 @@ def gather(observer: Observer, library: Library, tasks: Sequence[Task]) -> list[
             check_judge_sees(observer)
         capable = needs_intent(library) and is_capable(observer, observer.judge)
         _plan(observer, library, sound, capable)
+        for task, group in zip(tasks, groups, strict=True):
+            _add_outside_scores(library, task, group)
         candidates = [candidate for _, own in sound for candidate in own]
         for candidate in _sound(candidates):
             _measure(observer, library, candidate)
@@ -108,6 +111,15 @@ def _plan(
                 candidate.failure = outcome
             else:
                 candidate.plan = outcome
+
+
+def _add_outside_scores(library: Library, task: Task, candidates: list[_Candidate]) -> None:
+    tools = next((candidate.plan.measurements for candidate in _sound(candidates)), [])
+    for candidate, found in zip(candidates, outside_findings(task, tools, library.weighing), strict=True):
+        if isinstance(found, Failure):
+            candidate.failure = candidate.failure or found
+        else:
+            candidate.add(found)
 
 
 def _measure(observer: Observer, library: Library, candidate: _Candidate) -> None:

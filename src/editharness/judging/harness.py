@@ -6,8 +6,10 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from statistics import fmean
 
 from editharness.data import ImageLike, Task
+from editharness.data.outside import OutsideLike, outside_columns
 from editharness.errors import BadInput, Failure, Outage
 from editharness.instruments import Instruments
+from editharness.judging.aspects import aspects_of
 from editharness.judging.batching import in_batches
 from editharness.judging.gathering import Gathered, check_judge_sees, gather, needs_judge
 from editharness.judging.judgement import Judgement, rank
@@ -67,10 +69,16 @@ class Harness:
             )
 
     def score(
-        self, instruction: str, source: "ImageLike | Sequence[ImageLike]", candidates: Iterable[ImageLike]
+        self,
+        instruction: str,
+        source: "ImageLike | Sequence[ImageLike]",
+        candidates: Iterable[ImageLike],
+        outside: OutsideLike = None,
     ) -> Judgement:
         """Judge one task. A candidate that cannot be judged has the score None, and its cause in `error`."""
-        return self.score_batch([Task.of(instruction, source, candidates)])[0]
+        return self.score_batch([Task.of(instruction, source, candidates, columns=outside_columns(outside))])[
+            0
+        ]
 
     def score_batch(self, tasks: Sequence[Task]) -> list[Judgement]:
         """Judge some tasks in one go, sharing the work that they have in common."""
@@ -87,9 +95,13 @@ class Harness:
         return in_batches(self.score_batch, tasks, self.judge.concurrency)
 
     async def ascore(
-        self, instruction: str, source: "ImageLike | Sequence[ImageLike]", candidates: Iterable[ImageLike]
+        self,
+        instruction: str,
+        source: "ImageLike | Sequence[ImageLike]",
+        candidates: Iterable[ImageLike],
+        outside: OutsideLike = None,
     ) -> Judgement:
-        return await asyncio.to_thread(self.score, instruction, source, candidates)
+        return await asyncio.to_thread(self.score, instruction, source, candidates, outside)
 
     async def ascore_many(self, tasks: Iterable[Task]) -> AsyncIterator[Judgement]:
         judgements = self.score_many(tasks)
@@ -105,10 +117,12 @@ class Harness:
         scores = [score for score, _ in weighed]
         observed = [each if isinstance(each, Observed) else Observed([]) for each in gathered]
         flipped = [each.order_disagreement for each in observed if each.order_disagreement is not None]
+        aspects = [None if s is None else aspects_of(found, self.library.weighing) for s, found in weighed]
         return Judgement(
             id=task.id,
             scores=scores,
             ranking=rank(scores, self.library.weighing.margin),
+            aspects=aspects if self.library.base else [],
             intent=next((each.intent for each in observed if each.intent), None),
             findings=[findings for _, findings in weighed],
             reasoning=[each.steps for each in observed] if self.library.mode != "direct" else [],

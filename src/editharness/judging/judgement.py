@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
 from editharness.judging.intent import Intent
 
@@ -37,6 +37,19 @@ class Step(BaseModel):
     entry: str | None = None
 
 
+class Aspects(BaseModel):
+    """Three sides of one candidate, each from 1 to 5."""
+
+    model_config = ConfigDict(frozen=True)
+
+    instruction: FiniteFloat
+    """How well the instruction was followed."""
+    kept: FiniteFloat
+    """How well the rest was kept."""
+    looks: FiniteFloat | None
+    """How good the result looks. None when the library asks nothing about that."""
+
+
 class Judgement(BaseModel):
     """Scores from 1 to 5, the ranking, and the findings and reasoning behind them."""
 
@@ -47,6 +60,8 @@ class Judgement(BaseModel):
     """One for each candidate. None is unscored, with the cause in `error`."""
     ranking: list[list[int]]
     """Tiers of scored candidates, best first."""
+    aspects: list[Aspects | None] = []
+    """One for each candidate, and None for an unscored one. Empty when the library has no base."""
     intent: Intent | None = None
     """How the instruction was read. None when nothing in the library depends on that."""
     findings: list[list[Finding]] = []
@@ -64,6 +79,10 @@ class Judgement(BaseModel):
         """Each scored candidate's tier, counted from 0, the best first."""
         return {index: place for place, tier in enumerate(self.ranking) for index in tier}
 
+    def scores_on(self, aspect: str) -> list[float | None]:
+        """Each candidate's value for one aspect, or None."""
+        return [getattr(each, aspect, None) for each in self.aspects] or [None] * len(self.scores)
+
     def only(self, candidates: Sequence[int]) -> Self:
         """As it is for some of its candidates, which are numbered anew."""
         places = self.places
@@ -71,7 +90,7 @@ class Judgement(BaseModel):
         for new, old in enumerate(candidates):
             if old in places:
                 tiers[places[old]].append(new)
-        lists = {name: getattr(self, name) for name in ("scores", "findings", "reasoning")}
+        lists = {name: getattr(self, name) for name in ("scores", "aspects", "findings", "reasoning")}
         kept = {name: each and [each[index] for index in candidates] for name, each in lists.items()}
         return self.model_copy(update=kept | {"ranking": list(filter(None, tiers))})
 

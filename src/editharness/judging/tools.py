@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError, create_model
 from editharness.data import Edit
 from editharness.errors import BadInput, explain
 from editharness.instruments import Instruments, Learner
+from editharness.instruments.outside import OUTSIDE
 from editharness.judging.judgement import Finding
 from editharness.judging.observer import Observer
 from editharness.library import Library, Output, Tool, View
@@ -27,6 +28,8 @@ def check_tools(library: Library, instruments: Instruments) -> None:
                 View.model_validate(tool.parameters)
                 continue
             instruments.check(tool.instrument, tool.parameters)
+            if tool.instrument == OUTSIDE and library.mode != "direct":
+                raise BadInput(f"an outside score is weighed in direct mode only, not {library.mode}")
             if tool.vector is not None and not isinstance(instruments[tool.instrument], Learner):
                 raise BadInput(f"the instrument {tool.instrument} takes no vector")
         except ValidationError as error:

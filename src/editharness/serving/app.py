@@ -28,7 +28,7 @@ class Error(BaseModel):
 
 
 # Their clients try three times within a few seconds and then end the run, so these routes wait.
-_TRAINERS = (flow_factory.PATH, unirl.PATH)
+_TRAINERS = (*(prefix + flow_factory.PATH for prefix in flow_factory.PREFIXES), unirl.PATH)
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     status: {"model": Error, "description": meaning}
     for status, meaning in {
@@ -57,13 +57,16 @@ def create_app(harness: Harness, *, token: str | None = None, limits: Limits | N
     app.state.library = library
     app.state.limits = limits
     app.state.batcher = Batcher(harness, metrics, limits)
-    for protocol in (native, flow_factory, unirl):
+    for protocol in (native, unirl):
         app.include_router(protocol.router, responses=_REFUSALS)
 
-    @app.get("/health", tags=["operations"])
     async def health() -> dict[str, object]:
-        """Answers at once, however long the queue. `rewards` is where UniRL looks for our name."""
-        return {"status": "ok", "library": library, "rewards": {unirl.NAME: ["ready"]}}
+        """Answers at once, however long the queue. `rewards` is where UniRL looks for our names."""
+        return {"status": "ok", "library": library, "rewards": {name: ["ready"] for name in unirl.REWARDS}}
+
+    for prefix in flow_factory.PREFIXES:
+        app.include_router(flow_factory.router, prefix=prefix, responses=_REFUSALS)
+        app.add_api_route(f"{prefix}/health", health, tags=["operations"])
 
     @app.get("/metrics", tags=["operations"], response_class=Response)
     async def prometheus() -> Response:

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from editharness.data import Task
+from editharness.data.outside import outside_scores
 from editharness.errors import BadInput, EditHarnessError
 from editharness.events import Listener, Note
 from editharness.files import digest_of
@@ -87,7 +88,8 @@ def open_journal(out: Path, job: Mapping[str, str], overwrite: bool, listener: L
 
 def key_of(task: Task) -> bytes:
     images = [[picture.identity for picture in side] for side in (task.sources, task.candidates)]
-    return hashlib.sha256(json.dumps([task.instruction, images]).encode()).digest()
+    outside = sorted(outside_scores(task).items())
+    return hashlib.sha256(json.dumps([task.instruction, images, *outside]).encode()).digest()
 
 
 def _begin(

@@ -7,6 +7,7 @@ from typing import Any
 
 from editharness import editharness_client as wire
 from editharness.data import ImageLike, Picture, Task
+from editharness.data.outside import OutsideLike, outside_columns, outside_scores
 from editharness.errors import BadInput, EditHarnessError, Failure
 from editharness.judging import Judgement
 
@@ -42,12 +43,18 @@ class RewardClient:
             self._client.check()
 
     def score(
-        self, instruction: str, source: "ImageLike | Sequence[ImageLike]", candidates: Iterable[ImageLike]
+        self,
+        instruction: str,
+        source: "ImageLike | Sequence[ImageLike]",
+        candidates: Iterable[ImageLike],
+        outside: OutsideLike = None,
     ) -> Judgement:
-        return self.score_batch([Task.of(instruction, source, candidates)])[0]
+        return self.score_batch([Task.of(instruction, source, candidates, columns=outside_columns(outside))])[
+            0
+        ]
 
     def score_batch(self, tasks: Sequence[Task]) -> list[Judgement]:
-        sent = [wire.Task(task.instruction, task.sources, task.candidates, task.id) for task in tasks]
+        sent = [wire.Task(t.instruction, t.sources, t.candidates, t.id, outside_scores(t)) for t in tasks]
         with our_errors():
             return list(map(_judgement, tasks, self._client.judge(sent)))
 

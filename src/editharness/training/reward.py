@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from editharness.data import Edit, ImageLike, Task
-from editharness.editharness_client import SCALE, as_numbers, group_places
+from editharness.editharness_client import ASPECTS, SCALE, as_numbers, group_places, outcomes_of
 from editharness.errors import BadInput, Failure
 from editharness.judging import Judgement
 from editharness.training.client import our_errors
@@ -29,13 +29,12 @@ class Groups:
         self._places = group_places({place: _prompt_of(edit) for place, edit in sound.items()})
         self.tasks = [_task_of(*(sound[place] for place in places)) for places in self._places]
 
-    def rewards(self, judgements: Sequence[Judgement]) -> list[float | Failure]:
-        """From the judgements of `tasks`: each edit's score or why it has none, in the edits' order."""
-        found = {
-            place: Failure(judgement.error) if score is None else score
-            for places, judgement in zip(self._places, judgements, strict=True)
-            for place, score in zip(places, judgement.scores, strict=True)
-        }
+    def rewards(self, judgements: Sequence[Judgement], aspect: str | None = None) -> list[float | Failure]:
+        """From the judgements of `tasks`: each edit's score or `aspect`, or why it has none, in order."""
+        found: dict[int, float | Failure] = {}
+        for places, judgement in zip(self._places, judgements, strict=True):
+            fields = judgement.model_dump(include={"scores", "aspects", "error"})
+            found.update(zip(places, outcomes_of(fields, aspect, Failure), strict=True))
         return [edit if isinstance(edit, Failure) else found[i] for i, edit in enumerate(self._edits)]
 
 
@@ -66,6 +65,12 @@ class FlowGRPOReward:
     scorer: Scorer
     unscored: Literal["raise", "nan"] = "raise"
     scale: tuple[float, float] = SCALE
+    aspects: Sequence[str] = ()
+    """Those to give beside `avg`, which flow_grpo then logs."""
+
+    def __post_init__(self) -> None:
+        if not set(self.aspects) <= set(ASPECTS):
+            raise BadInput(f"aspects is a list of some of {', '.join(ASPECTS)}, not {self.aspects!r}")
 
     def __call__(
         self,
@@ -82,6 +87,7 @@ class FlowGRPOReward:
                 f"there are {len(images)} images, {len(prompts)} prompts and {len(ref_images)} ref_images"
             )
         groups = Groups(map(edit_of, prompts, ref_images, images))
-        rewards = groups.rewards(self.scorer.score_batch(groups.tasks))
+        judgements = self.scorer.score_batch(groups.tasks)
+        rewards = {aspect or "avg": groups.rewards(judgements, aspect) for aspect in (None, *self.aspects)}
         with our_errors():
-            return {"avg": as_numbers(rewards, self.scale, self.unscored)}, {}
+            return {name: as_numbers(own, self.scale, self.unscored) for name, own in rewards.items()}, {}

@@ -158,6 +158,8 @@ def _details(row: Scored, images: _Images, home: Path) -> dict[str, Any]:
             for picture in row.candidates
         ],
         "findings": [list(map(_rounded, findings)) for findings in judgement.findings],
+        "aspects": judgement.aspects,
+        "intent": str(judgement.intent or ""),
         "reasoning": judgement.reasoning,
         "wanted": row.wanted,
     }

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from editharness.data import Picture
 from editharness.errors import BadImage
 from editharness.evaluation import Estimate
+from editharness.evaluation.scored import full_name
 from editharness.evolution import Result, Run, Trial
 from editharness.evolution.verdict import verdict
 from editharness.files import write_file
@@ -16,6 +17,13 @@ from editharness.web.charts import Axis, staircase
 from editharness.web.entries import stories
 from editharness.web.pages import render_page
 from editharness.web.thumbnails import thumbnail
+
+_MEANINGS = {
+    "pair_accuracy": "How often the library prefers the same of two edits as people did. Chance is 50%.",
+    "three_way_accuracy": "How often it says what people said of two edits: the first, the second, or a tie.",
+    "ranking_accuracy": "How often it puts all of a task's edits in people's order.",
+}
+_CORRELATION = "How closely its order of the edits follows people's: 1 is the same order, and 0 is chance."
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,10 @@ class _Figure:
     @property
     def name(self) -> str:
         return self.field.replace("three_way", "three-way").replace("_", " ").capitalize()
+
+    @property
+    def meaning(self) -> str:
+        return _MEANINGS.get(self.field, _CORRELATION)
 
     @property
     def axis(self) -> Axis:
@@ -62,6 +74,8 @@ def _page(run: Run, out: Path) -> str:
         charts=_charts(run),
         stories=entries,
         heaviest=max((abs(weight or 0) for story in entries for weight in story.weights.values()), default=0),
+        full_name=full_name,
+        strongest=lambda findings: sorted(findings, key=lambda finding: -abs(finding.effect)),
         image=lambda name: _image(run, name),
     )
 

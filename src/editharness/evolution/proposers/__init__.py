@@ -8,6 +8,7 @@ from editharness.evolution.evaluator import Evaluator
 from editharness.evolution.proposers.admission import Admission, Proposed, Proposer
 from editharness.evolution.proposers.guided import Guided
 from editharness.evolution.proposers.instruments import UnusedInstruments
+from editharness.evolution.proposers.outside import UnusedOutsideScores
 from editharness.evolution.proposers.reflective import Reflective
 from editharness.evolution.proposers.transcript import Transcript
 from editharness.judging.reading import is_capable
@@ -26,6 +27,8 @@ def propose(analysis: Analysis, evaluator: Evaluator, transcript: Path) -> Propo
     proposers: list[Proposer] = [writer(observer, settings, Transcript(observer.orchestrator, transcript))]
     if settings.instruments and is_direct:
         proposers.append(UnusedInstruments(observer.instruments))
+    if settings.gate == "noise" and is_direct:
+        proposers.append(UnusedOutsideScores(evaluator.scorer.demos))
     evaluator.scorer.listener(Progress("Proposing", 0, None))
     for proposer in proposers:
         proposer.propose(analysis, admission)

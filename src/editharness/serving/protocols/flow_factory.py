@@ -13,12 +13,15 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from editharness.data import Edit, Task
+from editharness.editharness_client import ASPECTS
 from editharness.errors import BadInput, Failure
 from editharness.serving.protocols.fields import Base64, Items, picture, pictures
 from editharness.serving.protocols.scoring import score_patiently
 from editharness.training.reward import Groups
 
 PATH = "/compute"
+# The trainer takes only a URL, so one that ends in an aspect's name rewards that aspect.
+PREFIXES = ("", *(f"/{aspect}" for aspect in ASPECTS))
 
 router = APIRouter(tags=["Flow-Factory"])
 
@@ -67,8 +70,9 @@ async def compute(body: ComputeRequest, request: Request) -> Rewards | Refusal:
         groups = await run_in_threadpool(body.decode)
     except BadInput as error:
         return Refusal(error=str(error))
+    aspect = next((name for name in ASPECTS if request.url.path.endswith(f"/{name}{PATH}")), None)
     rewards = []
-    for index, reward in enumerate(groups.rewards(await score_patiently(request, groups.tasks))):
+    for index, reward in enumerate(groups.rewards(await score_patiently(request, groups.tasks), aspect)):
         if isinstance(reward, Failure):
             return Refusal(error=f"image {index} has no reward: {reward}")
         rewards.append(reward)

@@ -5,6 +5,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field
 
 from editharness.data import Task
+from editharness.data.outside import outside_columns
 from editharness.errors import BadInput
 from editharness.judging import Judgement
 from editharness.serving.protocols.fields import Base64, Items, pictures
@@ -22,11 +23,13 @@ class TaskBody(BaseModel):
     source: Base64 | Items[Base64]
     candidates: Items[Base64]
     id: str = Field("", max_length=1000, description="Repeated in the judgement.")
+    outside: dict[str, Items[float | None]] = Field({}, description="By name, a number for each candidate.")
 
     def decode(self) -> Task | BadInput:
         sources = pictures([self.source] if isinstance(self.source, str) else self.source, "source")
+        candidates, columns = pictures(self.candidates, "candidate"), outside_columns(self.outside)
         try:
-            return Task.of(self.instruction, sources, pictures(self.candidates, "candidate"), id=self.id)
+            return Task.of(self.instruction, sources, candidates, id=self.id, columns=columns)
         except BadInput as error:
             return error
 

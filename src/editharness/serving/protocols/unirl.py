@@ -11,6 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from editharness.data import Edit
+from editharness.editharness_client import ASPECTS
 from editharness.errors import Failure
 from editharness.serving.protocols.fields import Base64, Items, picture
 from editharness.serving.protocols.scoring import score_patiently
@@ -18,6 +19,8 @@ from editharness.training.reward import Groups, edit_of
 
 NAME = "editharness"
 PATH = "/score"
+# The aspect behind each reward.
+REWARDS = {NAME: None} | {f"{NAME}_{aspect}": aspect for aspect in ASPECTS}
 
 router = APIRouter(tags=["UniRL"])
 
@@ -44,7 +47,7 @@ class Item(Identity):
     required_rewards: Items[str]
 
     def decode(self, index: int) -> Edit | Failure:
-        if NAME not in self.required_rewards:
+        if REWARDS.keys().isdisjoint(self.required_rewards):
             return Failure("not asked for")
         images = [turn.image_b64 or "" for turn in self.history]
         if len(images) < 2:
@@ -65,13 +68,14 @@ class UniRLResponse(BaseModel):
     errors: list[dict[str, str]] = []
     identities: list[Identity] = []
 
-    def add(self, item: Item, reward: float | Failure, library: str) -> None:
-        errors = dict.fromkeys(item.required_rewards, f"this server has only the reward {NAME}")
-        if errors.pop(NAME, None) and isinstance(reward, Failure):
-            errors[NAME] = str(reward)
-        # One metric, because the client may average all that it finds.
-        self.results.append({} if isinstance(reward, Failure) else {NAME: {"score": reward}})
-        self.errors.append(errors)
+    def add(self, item: Item, rewards: dict[str, float | Failure], library: str) -> None:
+        unknown = Failure(f"this server has only the rewards {', '.join(REWARDS)}")
+        asked = {name: rewards.get(name, unknown) for name in item.required_rewards}
+        # One metric for each, because the client may average all that it finds.
+        self.results.append(
+            {n: {"score": each} for n, each in asked.items() if not isinstance(each, Failure)}
+        )
+        self.errors.append({n: str(each) for n, each in asked.items() if isinstance(each, Failure)})
         sent = item.model_dump(include=set(Identity.model_fields))
         self.identities.append(Identity(**sent | {"scorer_version": library}))
 
@@ -80,8 +84,9 @@ class UniRLResponse(BaseModel):
 async def score_items(body: UniRLRequest, request: Request) -> UniRLResponse:
     """A reward from 1 to 5 for each item. A failed item has an empty result, and its cause in `errors`."""
     groups = await run_in_threadpool(Groups, (item.decode(index) for index, item in enumerate(body.requests)))
-    rewards = groups.rewards(await score_patiently(request, groups.tasks))
+    judgements = await score_patiently(request, groups.tasks)
+    rewards = {name: groups.rewards(judgements, aspect) for name, aspect in REWARDS.items()}
     response = UniRLResponse()
-    for item, reward in zip(body.requests, rewards, strict=True):
-        response.add(item, reward, request.app.state.library)
+    for index, item in enumerate(body.requests):
+        response.add(item, {name: own[index] for name, own in rewards.items()}, request.app.state.library)
     return response

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 
 from editharness.data import BadRow, Demo, Task, cells, stream_tasks
 from editharness.data.columns import Columns
+from editharness.data.outside import outside_columns, outside_scores
 from editharness.data.readers import as_demos
 from editharness.data.stamps import STAMP_COLUMN, Stamp, StampedFile, replaced_images
 from editharness.data.writers import json_line
@@ -134,11 +135,12 @@ def _record(demo: Demo) -> dict[str, Any]:
     }
     optional = {"reason": demo.reason, "editors": list(demo.editors), "group": demo.group}
     # A column with a role, such as an earlier `winner` or `rationale`, would be read as part of this label.
-    others = {
+    others: dict[str, Any] = {
         name: cell
         for name, cell in demo.columns.items()
         if isinstance(cell, str | int | float) and not any(Columns().assign([name]).values())
     }
+    others |= outside_columns(outside_scores(demo))
     return record | {name: value for name, value in optional.items() if value} | others
 
 

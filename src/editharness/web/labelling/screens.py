@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from editharness.data import Picture, Task
+from editharness.data.outside import columns_for
 from editharness.errors import BadImage, BadInput
 from editharness.events import Listener, Note, track
 
@@ -77,6 +78,7 @@ def _parts(task: Task) -> list[Task]:
             id=f"{task.id}/{number}" if count > 1 else task.id,
             candidates=tuple(task.candidates[index] for index in part),
             editors=task.editors and tuple(task.editors[index] for index in part),
+            columns={**task.columns, **columns_for(task, part)},
         )
         for number, part in enumerate(parts, 1)
     ]

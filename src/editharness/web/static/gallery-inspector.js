@@ -2,6 +2,9 @@
 
 let inspected = null;
 
+const ASPECTS = { instruction: "Instruction followed", kept: "Rest kept", looks: "Looks" };
+const aspectOf = ([name, value]) => h("span.tag", {}, `${ASPECTS[name]}: ${value.toFixed(1)} of 5`);
+
 function findingRows(findings) {
   const largest = Math.max(0.5, ...findings.map(({ effect }) => Math.abs(effect)));
   return findings.map((finding) => {
@@ -29,10 +32,13 @@ function inspect(edit, details) {
   const candidate = details.candidates[index];
   const findings = strongest(details.findings[index]);
   const steps = details.reasoning[index] ?? [];
+  const aspects = Object.entries(details.aspects[index] ?? {}).filter(([, value]) => value !== null);
   const body = h(
     "div",
     {},
     edit.score === null && task.error && h("p.notice", {}, task.error),
+    details.intent && h("p.intent.quiet", {}, `The instruction was read as: ${details.intent}`),
+    aspects.length > 0 && h("p.aspects", {}, aspects.map(aspectOf)),
     h(
       "div.views",
       {},

@@ -1,0 +1,50 @@
+"""Outside scores: a number for each candidate, such as another reward model's, in a column `outside_NAME`."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, SupportsFloat, TypeAlias
+
+from editharness.data import cells
+from editharness.data.merging import PerCandidate
+from editharness.data.tasks import Task
+from editharness.errors import BadInput
+
+PREFIX = "outside_"
+OutsideLike: TypeAlias = Mapping[str, Iterable[SupportsFloat | None]] | None
+
+
+def outside_columns(outside: OutsideLike) -> dict[str, list[Any]]:
+    """The columns of a task that carries these scores."""
+    return {PREFIX + name: list(numbers) for name, numbers in (outside or {}).items()}
+
+
+def outside_scores(task: Task) -> dict[str, list[float | None]]:
+    """By name, for each candidate. None where the column gives it no finite number."""
+    return {
+        name.removeprefix(PREFIX): list(map(_number, _for_each(cell, len(task.candidates))))
+        for name, cell in task.columns.items()
+        if name.startswith(PREFIX)
+    }
+
+
+def columns_for(task: Task, candidates: Sequence[int]) -> dict[str, list[Any]]:
+    """The columns of the outside scores of some of a task's candidates."""
+    scores = outside_scores(task).items()
+    return outside_columns({name: [numbers[index] for index in candidates] for name, numbers in scores})
+
+
+def _for_each(cell: Any, count: int) -> list[Any]:
+    if isinstance(cell, PerCandidate):
+        cell = list(dict(cell.rows).values())
+    cell = cells.unpacked(cell.tolist() if hasattr(cell, "tolist") else cell)
+    # Long rows that all give the same number have been merged into that one.
+    values = cell if isinstance(cell, list) else [cell] * count
+    return values if len(values) == count else [None] * count
+
+
+def _number(cell: Any) -> float | None:
+    try:
+        number = float(cell) if isinstance(cell, SupportsFloat) else cells.number(cell)
+    except (BadInput, OverflowError):
+        return None
+    return number if number is not None and math.isfinite(number) else None
