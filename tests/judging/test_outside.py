@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from editharness import Harness, Library, Task
-from editharness.data import locate, read_demos
+from editharness.data import locate, read_demos, read_tasks
 from editharness.data.outside import outside_scores
 from editharness.editharness_client import BadCall, rewards
 from editharness.errors import BadInput
 from editharness.evolution.proposers.outside import outside_tool
 from editharness.library import Weighing, Weight
-from editharness.serving.data_job import score_data
+from editharness.serving.data_job import Keep, score_data
 from editharness.training.client import RewardClient
 from tests.cli.scoring import read_lines, write_lines, write_tasks
 from tests.evolution.scripted import QUICK, quick_run, scripted, taste_demos
@@ -47,6 +47,7 @@ def test_the_same_image_scores_by_its_number_whatever_is_cached():
         ([float("nan"), 10**400], [None, None]),
         ([1, 2, 3], [None, None]),
         (7, [7, 7]),
+        ([[3, 3], [3, 4]], [3, None]),
         ({"a": 1}, [None, None]),
     ],
 )
@@ -74,6 +75,15 @@ def test_a_data_set_is_scored_again_where_its_numbers_changed(tmp_path):
     rows[1]["outside_rival"] = [0, 10, 30]
     assert score_data(locate(write_lines(data, rows)), out, harness().score_many, {}).resumed == 1
     assert [row["ranking"][:1] for row in read_lines(out)] == [[[0]], [[2]], []]
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
+def test_a_filter_keeps_each_number_with_its_candidate(tmp_path, suffix):
+    data = write_tasks(tmp_path, 1)
+    write_lines(data, [row | {"outside_rival": [0, 30, 10]} for row in read_lines(data)])
+    for name, keep, numbers in (("best", Keep(best=True), [30]), ("pairs", Keep(pairs=True), [30, 10])):
+        score_data(locate(data), out := tmp_path / f"{name}.{suffix}", harness().score_many, {}, keep=keep)
+        assert {"rival": numbers} in map(outside_scores, read_tasks(out, labels=False))
 
 
 def test_long_rows_give_a_number_each(tmp_path):

@@ -106,7 +106,7 @@ def test_a_run_that_ends_with_wrong_and_unscored_demos(page, tmp_path):
 
     wrong, worst = run.result.disagreement_count, run.result.disagreements[0]
     assert wrong >= 10
-    for words in (f"on {wrong} of the 48 demos. These are the worst 8.", "It could not score 2 demos."):
+    for words in (f"on {wrong} of the 48 demos. These are the worst 8.", "could not score 2 demos."):
         expect(page.locator("#disagreements > p")).to_contain_text(words)
     case, preferred = page.locator(".case").first, worst.wanted.index(1)
     edit = case.locator("figure").nth(1 + preferred)

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, SupportsFloat, TypeAlias
 
 from editharness.data import cells
-from editharness.data.merging import PerCandidate
 from editharness.data.tasks import Task
 from editharness.errors import BadInput
 
@@ -28,17 +27,23 @@ def outside_scores(task: Task) -> dict[str, list[float | None]]:
 
 
 def columns_for(task: Task, candidates: Sequence[int]) -> dict[str, list[Any]]:
-    """The columns of the outside scores of some of a task's candidates."""
-    scores = outside_scores(task).items()
-    return outside_columns({name: [numbers[index] for index in candidates] for name, numbers in scores})
+    """The columns that list an outside score for each candidate, cut down to some of them."""
+    given = {name: cells.unpacked(cell) for name, cell in task.columns.items() if name.startswith(PREFIX)}
+    return {
+        name: [cell[index] for index in candidates]
+        for name, cell in given.items()
+        if isinstance(cell, list) and len(cell) == len(task.candidates)
+    }
 
 
 def _for_each(cell: Any, count: int) -> list[Any]:
-    if isinstance(cell, PerCandidate):
-        cell = list(dict(cell.rows).values())
     cell = cells.unpacked(cell.tolist() if hasattr(cell, "tolist") else cell)
     # Long rows that all give the same number have been merged into that one.
     values = cell if isinstance(cell, list) else [cell] * count
+    # A candidate that is in several rows has its number once for each.
+    values = [
+        value[0] if isinstance(value, list) and len(set(map(str, value))) == 1 else value for value in values
+    ]
     return values if len(values) == count else [None] * count
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from editharness.data import BadRow, Picture, Task
 from editharness.data.merging import PerCandidate
+from editharness.data.outside import columns_for
 from editharness.errors import BadImage, BadInput
 from editharness.judging.judgement import Judgement
 
@@ -75,7 +76,7 @@ def outputs(row: Task | BadRow, judgement: Judgement, keep: Keep, kept: list[int
         yield from _pairs(row, judgement, kept)
     elif kept:
         own = _task_fields(row, kept) | judgement.only(kept).model_dump() | {"kept": kept}
-        yield Output(own, row.columns, kept)
+        yield Output(own, _columns(row, kept), kept)
 
 
 def flat_record(output: Output) -> dict[str, Any]:
@@ -104,6 +105,14 @@ def short_hash(picture: Picture) -> str | None:
         return None
 
 
+def _columns(task: Task, kept: Sequence[int]) -> dict[str, Any]:
+    """Outside scores stay with their candidates. A column of long rows is cut down when it is written."""
+    cut = columns_for(task, kept)
+    return {
+        n: cell if isinstance(cell, PerCandidate) else cut.get(n, cell) for n, cell in task.columns.items()
+    }
+
+
 def _task_fields(task: Task, kept: Sequence[int]) -> dict[str, Any]:
     fields: dict[str, Any] = {
         "id": task.id,
@@ -122,7 +131,7 @@ def _pairs(task: Task, judgement: Judgement, kept: Sequence[int]) -> Iterator[Ou
         for side, index in zip(("chosen", "rejected"), pair, strict=True):
             own |= {side: task.candidates[index], f"{side}_score": judgement.scores[index]}
             own |= {f"{side}_editor": task.editors[index]} if task.editors else {}
-        yield Output(own | {"library": judgement.library}, task.columns, pair)
+        yield Output(own | {"library": judgement.library}, _columns(task, pair), pair)
 
 
 def _shared(task: Task) -> dict[str, Any]:
