@@ -43,6 +43,7 @@ def bars(page):
 def test_its_counts_and_figures_are_those_of_the_command_line(page, tmp_path):
     data = write_data(tmp_path, [[n / 12, 0.4 + n / 10] for n in range(6)])
     (tmp_path / "5-secret0.png").unlink()
+    (tmp_path / "0-secret0.png").write_bytes((tmp_path / "0.png").read_bytes())
     scores, kept = tmp_path / "scores.jsonl", tmp_path / "kept.jsonl"
     with Loopback() as judge:
         run("score", "--data", data, "--out", scores, server=judge)
