@@ -16,10 +16,12 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.generated import house_style, mixed_instructions
 from editharness import Harness, Judgement, Settings, evolve, open_model, read_demos
 from editharness.cli.console import progress
+from editharness.data import source_groups
 from editharness.evaluation import compare, evaluate
 from editharness.instruments.embeddings import embed_image
 from editharness.judging import rank
 from editharness.judging.showing import name_images, show
+from editharness.memory import allow_tuning
 from editharness.models import EMBEDDED_JUDGE, EMBEDDED_ORCHESTRATOR, Cache, Client, Question
 
 STYLES = ("subtle", "bold", "text-intact", "warm")
@@ -60,16 +62,31 @@ class Study:
                 orchestrator=self.orchestrator,
                 listener=listener,
             )
-        result = run.result.test
         entries = [getattr(entry, "instrument", None) or entry.name for entry in run.library.entries]
-        print(
-            f"{name}: empty {result.first.headline}, evolved {result.second.headline}, {entries}", flush=True
-        )
+        result = run.result.test
+        figures = f"empty {result.first.headline}, evolved {result.second.headline}, " if result else ""
+        print(f"{name}: {figures}{entries}", flush=True)
         return run
 
     def seeds(self):
         runs = [self.run(f"seed-{seed}", self.demos, self.test, seed=seed) for seed in range(3)]
         print(f"mean of three seeds: {np.mean([run.result.test.second.headline.value for run in runs]):.1%}")
+
+    def scenes(self):
+        """Four folds of whole sources, from both files. Each learns from 100 pairs of the other sources."""
+        pairs, rng = self.demos + self.test, np.random.default_rng(0)
+        sources = np.array(source_groups(pairs))
+        folds, right = rng.permutation(sources.max() + 1)[sources] % 4, {}
+        for fold in range(4):
+            demos = [pairs[index] for index in rng.permutation(np.flatnonzero(folds != fold))[:100]]
+            harness = Harness(self.run(f"scenes-{fold}", demos, []).library, judge=self.judge)
+            held = np.flatnonzero(folds == fold).tolist()
+            right |= dict(zip(held, harness.score_many(pairs[index] for index in held), strict=True))
+        judgements = [right[index] for index in range(len(pairs))]
+        print(f"all pairs: {evaluate(pairs, judgements).headline}")
+        by_source = [np.flatnonzero(sources == source) for source in set(sources)]
+        each = [evaluate([pairs[i] for i in own], [judgements[i] for i in own]).headline.value for own in by_source]
+        print(f"mean of the sources: {np.mean(each):.1%}", flush=True)
 
     def steps(self):
         client = Client(self.judge, self.cache)
@@ -118,11 +135,12 @@ class Study:
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument(
-        "studies", nargs="+", choices=["seeds", "steps", "curve", "shuffled", "mixed", *STYLES]
+        "studies", nargs="+", choices=["seeds", "scenes", "steps", "curve", "shuffled", "mixed", *STYLES]
     )
     parser.add_argument("--demos")
     parser.add_argument("--test")
     parser.add_argument("--out", type=Path, default=Path("runs/quality"))
+    allow_tuning()
     study = Study(parser.parse_args())
     for name in study.options.studies:
         study.run(name, *house_style(name, 0)) if name in STYLES else getattr(study, name)()

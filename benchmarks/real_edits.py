@@ -15,6 +15,7 @@ from editharness import Harness, Task, read_demos, read_tasks
 from editharness.data.encoding import encode
 from editharness.evaluation import cheats
 from editharness.evaluation.drawing import write
+from editharness.memory import allow_tuning
 
 
 def nothing(harness, path, limit):
@@ -124,6 +125,7 @@ if __name__ == "__main__":
     parser.add_argument("--library")
     parser.add_argument("--limit", type=int)
     given = parser.parse_args()
+    allow_tuning()
     tally = defaultdict(list)
     for claim, holds, instruction, *scores in globals()[given.study](
         Harness(given.library), given.data, given.limit
