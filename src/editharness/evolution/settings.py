@@ -40,7 +40,7 @@ class Settings(BaseModel):
     """`noise` fits weights and tests a cross-validated loss. `accuracy` compares validation accuracy."""
     least_gain: float = Field(0.005, ge=0)
     """By what share of the loss of guessing the noise gate wants the loss to fall."""
-    least_errors: float = Field(0.5, ge=0)
+    least_errors: float = Field(0.25, ge=0)
     """The same, in standard errors across sources."""
     entry_cost: float = Field(0.002, ge=0)
     """What an entry must gain to be worth running on every candidate."""
