@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -87,11 +87,17 @@ class Labels:
         """From -1 to 1: how much more often `values` order two candidates as people do than not."""
         rows = self[self.among(~np.isnan(values))]
         rated, pairs = rows[rows.rating], rows[~rows.rating]
-        wanted = np.r_[pairs.target - 0.5, np.subtract.outer(rated.target, rated.target).ravel()]
-        given = np.r_[
-            pairs.contrast(values), np.subtract.outer(values[rated.first], values[rated.first]).ravel()
-        ]
-        return float(np.sign(wanted * given)[wanted != 0].mean()) if (wanted * given).any() else None
+        own = values[rated.first]
+        # One rating against the others at a time, since all pairs of a large data set would fill the memory.
+        leads = (
+            (target - rated.target, value - own) for target, value in zip(rated.target, own, strict=True)
+        )
+        right = wrong = decided = 0
+        for wanted, given in chain([(pairs.target - 0.5, pairs.contrast(values))], leads):
+            right += int((wanted * given > 0).sum())
+            wrong += int((wanted * given < 0).sum())
+            decided += int((wanted != 0).sum())
+        return (right - wrong) / decided if right or wrong else None
 
     def contrast(self, values: Floats) -> Floats:
         """For each row, the first candidate's values minus the second's."""
