@@ -56,7 +56,11 @@ def test_a_perfect_judge_earns_a_recommendation_only_with_enough_sources():
     few_sources = table(people, ours, [index // 20 for index in range(100)], precision=0.9)
     for few in (few_sources, table(people[:20], ours[:20], precision=0.9)):
         assert few.recommended is None and "too few labels" in few.advice
-    assert "No threshold reaches" in table(people, ours[::-1], precision=0.9).advice
+
+
+def test_no_guess_is_made_from_a_lucky_few_at_the_top():
+    lucky = table([0, 1] * 9 + [1, 1], np.linspace(1, 5, 20), precision=0.9)
+    assert lucky.rows[-1].precision.value == 1 and lucky.advice.startswith("No threshold is shown")
 
 
 def test_a_recommended_threshold_seldom_falls_short_on_new_edits():

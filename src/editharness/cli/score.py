@@ -162,9 +162,7 @@ def _print_summary(summary: "Summary", out: Path, as_json: bool) -> None:
         scored = f"Scored {summary.tasks - summary.unscored:,} of {summary.tasks:,} tasks{resumed}."
         say(f"{scored} Rows written to {out}: {summary.written:,}.")
         if (cut := summary.top) and cut.kept:
-            say(
-                f"Kept the top {cut.kept:,} of {cut.among:,} edits. The lowest scores {cut.lowest_score:.2f}."
-            )
+            say(f"Kept the top {cut.kept:,} of {cut.among:,} edits, scoring {cut.lowest_score:.2f} and up.")
             if cut.ties_left_out:
                 say(f"Left out with that same score, as they come later in the data: {cut.ties_left_out:,}.")
     if summary.unscored:

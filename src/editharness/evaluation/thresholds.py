@@ -121,10 +121,13 @@ def _advice(rows: Sequence[Threshold], recommended: Threshold | None, wanted: fl
     goal = f"a precision of {100 * wanted:g}%"
     if recommended:
         return f"Recommended for {goal}: {outcome(recommended)}."
-    if likely := next((row for row in rows if row.precision.value >= wanted), None):
+    # Some small set at the top often looks good by luck, so a guess must clearly beat keeping everything.
+    everything = rows[0]
+    clear = [row for row in rows if row is everything or row.precision.low > everything.precision.value]
+    if likely := next((row for row in clear if row.precision.value >= wanted), None):
         return (
             f"There are too few labels to promise {goal}. As a guess, {outcome(likely)}. "
             f"That rests on {likely.sources:,} sources: label more."
         )
     surest = max(rows, key=lambda row: row.precision.low)
-    return f"No threshold reaches {goal} on these labels. At the surest, {outcome(surest)}."
+    return f"No threshold is shown to reach {goal} on these labels. At the surest, {outcome(surest)}."

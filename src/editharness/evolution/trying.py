@@ -131,16 +131,16 @@ def _kind(path: Path, text: str) -> str:
 
 def _verdict(decision: Decision, comparison: Comparison) -> tuple[Verdict, str]:
     """The gate is lenient, so `helps` also takes a gain that chance cannot explain."""
-    gate, change = f"With it, {decision.reason}.", comparison.difference
+    change = comparison.difference
     if not decision.judged:
-        return "not judged", gate
+        return "not judged", "Too many demos were left unscored with it."
     if decision.accepted and change and change.low > 0:
         return "helps", "It raises agreement with people by more than chance would."
     if decision.accepted:
         return "may help", "Evolution would keep it, but on these demos the gain could be chance."
     if change and change.high < 0:
         return "hurts", "It lowers agreement with people by more than chance would."
-    return "no gain shown", gate
+    return "no gain shown", f"Evolution would not keep it: {decision.reason}."
 
 
 def _best_first(

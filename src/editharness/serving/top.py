@@ -48,7 +48,9 @@ def top_of(
         for row in stream_tasks(data, labels=False):
             mark, stored = json.loads(next(spool, "[null, null]"))
             if mark != _mark(row):
-                raise BadInput(f"{data.table.name}: {row.id} changed while it was being scored; run the command again")
+                raise BadInput(
+                    f"{data.table.name}: {row.id} changed while it was being scored; run the command again"
+                )
             if isinstance(row, BadRow):
                 continue
             judgement, kept = Judgement.model_validate(stored), []
