@@ -85,7 +85,10 @@ class Study:
         judgements = [right[index] for index in range(len(pairs))]
         print(f"all pairs: {evaluate(pairs, judgements).headline}")
         by_source = [np.flatnonzero(sources == source) for source in set(sources)]
-        each = [evaluate([pairs[i] for i in own], [judgements[i] for i in own]).headline.value for own in by_source]
+        each = [
+            evaluate([pairs[i] for i in own], [judgements[i] for i in own]).headline.value
+            for own in by_source
+        ]
         print(f"mean of the sources: {np.mean(each):.1%}", flush=True)
 
     def steps(self):

@@ -23,7 +23,7 @@ def command(
 
     demos, test = demo_tasks()
     say(
-        f"{len(demos)} demos and {len(test)} test tasks, drawn by code on photographs that scikit-image ships. "
+        f"{len(demos)} demos and {len(test)} test tasks, drawn by code on scikit-image's photographs. "
         "No person labelled them."
     )
     settings = Settings(rounds=rounds, mode=models.mode, reply_tokens=models.reply_tokens, audited_tasks=10)

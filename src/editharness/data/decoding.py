@@ -86,6 +86,7 @@ def _as_shown(image: Image.Image, name: str) -> Image.Image:
     image = image if type(image) is Image.Image else image.copy()
     image.info.clear()
     if alpha and alpha.getextrema() != (255, 255):
+        alpha.info.clear()
         image.info[OPACITY] = alpha
     return image
 

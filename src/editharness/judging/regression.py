@@ -16,6 +16,8 @@ from editharness.judging.terms import Floats
 # In log-odds for each typical difference in a finding: how far a weight may stray from where it starts.
 _DOUBT = 0.25
 _DOUBT_WHEN_PROPOSED = 0.5
+# And this share of where it starts, so that a strong signal leaves the fit more room.
+_DOUBT_OF_WEIGHT = 0.5
 # What a proposed finding must explain before it gets any weight, in standard errors.
 _PRICE, _PRICE_WITHOUT_DIRECTION = 0.3, 1.0
 _FEWEST_CONTRADICTIONS = 3
@@ -79,10 +81,13 @@ def regressed(model: ScoreModel, values: Floats, labels: Labels, proposed: Colle
     # Candidates of one task may differ far less than sources do, and it is they that are compared.
     people = design[~labels.probe]
     typical = np.sqrt((people**2).sum(axis=0) / np.maximum((people != 0).sum(axis=0), 1)).clip(0.25, 2)
-    deviation = np.where(is_new[columns], _DOUBT_WHEN_PROPOSED, _DOUBT) / typical
+    expected = trust * np.abs(starting[columns])
+    deviation = (
+        np.where(is_new[columns], _DOUBT_WHEN_PROPOSED, _DOUBT) / typical + _DOUBT_OF_WEIGHT * expected
+    )
     noise = np.sqrt(np.where(labels.probe, 0, weight) @ design**2) / 2
     price = noise * is_new[columns] * np.where(defaults[columns] == 0, _PRICE_WITHOUT_DIRECTION, _PRICE)
-    amounts = solve(design, trust * np.abs(starting[columns]), deviation, np.zeros(len(columns)), price)
+    amounts = solve(design, expected, deviation, np.zeros(len(columns)), price)
 
     weights = trust * starting
     weights[free] = np.bincount(columns, amounts * signs, len(weights))[free]
