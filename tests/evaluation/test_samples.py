@@ -30,8 +30,8 @@ def demo():
 
 def test_the_demo_tests_on_unseen_photographs(demo):
     training, test = demo
-    assert (len(training), len(test)) == (40, 20)
-    assert len(set(source_groups(training))) == 10
+    assert (len(training), len(test)) == (48, 32)
+    assert len(set(source_groups(training))) == 8
     assert not {each.group for each in training} & {each.group for each in test}
     assert {each.scores.index(5) for each in test} == {0, 1}
 

@@ -146,10 +146,8 @@ def print_library(library: "Library", *, brief: bool = False) -> None:
             _print_weights(library, name, [])
     for entry in library.entries:
         kind = "skill" if entry.kind == "skill" else f"{entry.instrument or entry.runs} tool"
-        say(
-            "\n" * (not brief) + f"{entry.name} ({'pinned ' * entry.pinned}{kind}): {entry.description}",
-            "bold",
-        )
+        heading = f"{entry.name} ({'pinned ' * entry.pinned}{kind})"
+        say(heading if brief else f"\n{heading}: {entry.description}", "bold")
         findings = (
             list(entry.criteria) if entry.kind == "skill" else [output.name for output in entry.outputs]
         )

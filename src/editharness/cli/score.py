@@ -107,7 +107,7 @@ def _score_one(
         raise typer.Exit(1)
 
 
-def print_judgement(judgement: "Judgement", names: Sequence[str]) -> None:
+def print_judgement(judgement: "Judgement", names: Sequence[str], most: int = _FINDINGS_SHOWN) -> None:
     if judgement.intent:
         say(f"Read as: {judgement.intent}", "dim")
     for place, tier in enumerate(judgement.ranking, 1):
@@ -115,16 +115,16 @@ def print_judgement(judgement: "Judgement", names: Sequence[str]) -> None:
             say(f"{place}{'=' if tier[1:] else '.'} {judgement.scores[index]:.2f}  {names[index]}", "bold")
             if aspects := judgement.aspects and judgement.aspects[index]:
                 say("  " + ", ".join(f"{name} {value:.1f}" for name, value in aspects if value is not None))
-            _print_findings(judgement.findings[index] if judgement.findings else [])
+            _print_findings(judgement.findings[index] if judgement.findings else [], most)
     for name, score in zip(names, judgement.scores, strict=True):
         if score is None:
             say(f"unscored  {name}", "bold")
 
 
-def _print_findings(findings: Sequence["Finding"]) -> None:
+def _print_findings(findings: Sequence["Finding"], most: int) -> None:
     strongest = sorted(findings, key=lambda finding: -abs(finding.effect))
-    shown = [finding for finding in strongest[:_FINDINGS_SHOWN] if abs(finding.effect) >= 0.005]
-    for finding in sorted(shown or strongest[:_FINDINGS_SHOWN], key=lambda finding: -finding.effect):
+    shown = [finding for finding in strongest[:most] if abs(finding.effect) >= 0.005]
+    for finding in sorted(shown or strongest[:most], key=lambda finding: -finding.effect):
         evidence = " ".join(finding.evidence.split()) or f"{finding.value:.2f}"
         colour = "green" if finding.effect > 0 else "red" if finding.effect < 0 else None
         say(f"  {finding.effect:+.2f}  {finding.entry}: {finding.name} ({evidence})", colour)

@@ -4,7 +4,7 @@ Nobody labelled them. Each pairs a sound edit with one that was given a fault, s
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 
 import numpy as np
@@ -70,12 +70,10 @@ _TRAINING = (
     _Scene(
         "coins.png", "coins", ("yellow", "red"), "OLD MONEY", (0, 1), (-0.2, 0.02, 1.4, 1.4), light=(130, 255)
     ),
-    _Scene("brick.png", "bricks", ("red", "yellow"), "WET PAINT", (0, 0), light=(0, 125)),
     _Scene("gravel.png", "gravel", ("purple", "green"), "PRIVATE ROAD", (1, 0)),
     _Scene("retina.jpg", "retina", ("green", "blue"), "LEFT EYE", (0, 1), light=(30, 255)),
     _Scene("hubble_deep_field.jpg", "galaxies", ("red", "green"), "DEEP FIELD", (1, 1), light=(40, 255)),
     _Scene("ihc.png", "stained tissue", ("purple", "red"), "SAMPLE TEN", (0, 0), hue=(10, 50)),
-    _Scene("moon.png", "ground", ("red", "yellow"), "LANDING SITE", (1, 0)),
 )
 _TEST = (
     _Scene(
@@ -100,18 +98,31 @@ _TEST = (
         (0.65, 0.46, 0.91, 0.68),
         light=(90, 255),
     ),
+    _Scene("brick.png", "bricks", ("red", "yellow"), "WET PAINT", (0, 0), light=(0, 125)),
+    _Scene("moon.png", "ground", ("red", "yellow"), "LANDING SITE", (1, 0)),
+    _Scene("horse.png", "horse", ("red", "blue"), "FOR HIRE", (0, 0), light=(0, 100)),
 )
 
 
 def demo_tasks(seed: int = 0) -> tuple[list[Demo], list[Demo]]:
-    """40 demos to learn from, and 20 on other photographs to test on. The red cup is the first of those."""
+    """48 demos to learn from, and 32 on other pictures to test on. The red cup is the first of those."""
     rng = np.random.default_rng(seed)
 
     def demos(scenes: tuple[_Scene, ...]) -> list[Demo]:
         faults = cycle(_FAULTS)
         return [demo for scene in scenes for demo in _demos(scene, faults, rng)]
 
-    return demos(_TRAINING), demos(_TEST)
+    pairs = demos(_TRAINING)
+    return pairs + _ratings(pairs[1::4]), demos(_TEST)
+
+
+def _ratings(pairs: list[Demo]) -> list[Demo]:
+    """Each edit by itself. Pairs give only an order, and these say what a score means."""
+    return [
+        replace(pair, candidates=(edit,), scores=(score,), id=edit.name, reason="")
+        for pair in pairs
+        for edit, score in zip(pair.candidates, pair.scores, strict=True)
+    ]
 
 
 def _demos(scene: _Scene, faults: Iterator[tuple[str, str]], rng: np.random.Generator) -> Iterator[Demo]:
@@ -138,7 +149,7 @@ def _demos(scene: _Scene, faults: Iterator[tuple[str, str]], rng: np.random.Gene
                 wording.format(scene.thing, colour),
                 source,
                 [pair[index] for index in order],
-                scores=tuple((5, 2)[index] for index in order),
+                scores=tuple((5, 1 if fault == "miscoloured" else 3)[index] for index in order),
                 reason=_REASONS[fault],
                 id=f"{name}-{colour}-{fault}",
                 group=name,

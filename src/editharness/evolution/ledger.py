@@ -43,7 +43,7 @@ class Ledger:
 
     def prune(self) -> None:
         """Remove what has no weight, then each entry that does not earn its cost, the lightest first."""
-        start = self.evaluator.start
+        start, before = self.evaluator.start, self.incumbent.library
         shortened = (self._without_weightless(entry) for entry in self.incumbent.library.entries)
         if bundle := tuple(p for p in shortened if p and not p.entry.pinned and not start.get(p.entry.name)):
             self.record(
@@ -59,6 +59,8 @@ class Ledger:
                 )
                 if decision.accepted:
                     self.record(bundle, decision, smaller, by="pruner")
+        if gone := [entry.name for entry in before.entries if not self.incumbent.library.get(entry.name)]:
+            self.evaluator.scorer.listener(Note(f"  pruned   {', '.join(gone)}"))
 
     def record(
         self,
@@ -90,7 +92,8 @@ class Ledger:
             version=self.incumbent.library.hash if decision.accepted else None,
         )
         self.trials.append(trial)
-        self.evaluator.scorer.listener(Note(f"  {trial}"))
+        if by == "orchestrator":
+            self.evaluator.scorer.listener(Note(f"  {trial}"))
 
     def _assess(self, bundle: Bundle) -> Assessment:
         old = self.incumbent
