@@ -219,3 +219,8 @@ def test_transparency_is_content():
     assert scores[0] > 3 and scores[1] > 1 == scores[2]
     # An editor that only flattens a transparent source has done nothing.
     assert harness.score("Add a hat.", cut_out, [product, cut_out]).scores == [1, 1]
+
+
+def test_an_instruction_of_no_kind_does_not_excuse_the_untouched_source():
+    judge = capable(local=0, effects=["blank"])
+    assert judged(judge, instruction="Make it all white.", candidates=[SOURCE]).scores == [1]

@@ -32,7 +32,8 @@ class Intent(BaseModel):
     @property
     def main_kinds(self) -> list[Kind]:
         """The likeliest, and any that is at least half as likely."""
-        ranked = sorted(self.kinds, key=lambda kind: -self.kinds[kind])
+        # With every chance at 0, `none` must not count, or the untouched source would lose its floor.
+        ranked = sorted(filter(self.kinds.get, self.kinds), key=lambda kind: -self.kinds[kind])
         return [kind for kind in ranked if self.kinds[kind] >= self.kinds[ranked[0]] / 2]
 
     def asks_for(self, *wanted: Kind | Effect) -> bool:
