@@ -145,3 +145,9 @@ def test_the_command(tmp_path, monkeypatch, yes, status, verdict):
     assert "blurred *" in printed.stdout
     as_json = CliRunner().invoke(app, ["audit", str(data), "--json"])
     assert (as_json.exit_code, json.loads(as_json.stdout)["passed"]) == (status, not status)
+
+
+def test_a_thin_image_can_be_audited():
+    source, edit = (photo(seed).resize((300, 4)) for seed in (0, 1))
+    result = audit(Harness(judge=FakeModel(lambda question: 0.6)), [Task.of("Add a hat.", source, [edit])])
+    assert not any(check.unscored for check in result.checks)

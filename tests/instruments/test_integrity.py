@@ -192,3 +192,11 @@ def test_another_picture_is_unrelated_but_a_flip_or_a_crop_is_not():
     assert faults(CAT, COFFEE)["unrelated"] > 0.9
     for edited in (ImageOps.mirror(CAT), CAT.crop((100, 50, 350, 280))):
         assert "unrelated" not in faults(CAT, edited)
+
+
+@pytest.mark.parametrize("size", [(2, 2), (5, 5), (6, 40), (8, 8), (10, 10)])
+@pytest.mark.parametrize("pixels", [0.4, 1, 2])
+def test_a_tiny_image_that_was_nudged_can_be_measured(size, pixels):
+    source = COFFEE.resize(size)
+    shift = (1, 0, pixels, 0, 1, pixels)
+    faults(source, source.transform(size, Image.Transform.AFFINE, shift, Image.Resampling.BICUBIC))

@@ -40,7 +40,7 @@ def paint(
 def write(image: Image.Image, words: str, box: Box, *, board: bool = True) -> Image.Image:
     """Words that fit a box: dark on a board, or else white with an outline."""
     left, top, right, bottom = box
-    size = 0.6 * (bottom - top)
+    size = max(1, 0.6 * (bottom - top))
     size *= min(1, 0.9 * (right - left) / max(1, ImageFont.load_default(size).getlength(words)))
     written = image.copy()
     draw = ImageDraw.Draw(written)

@@ -82,7 +82,8 @@ def _aligned(source: Image.Image, candidate: Image.Image) -> tuple[Image.Image, 
     size = min(source.width, candidate.width), min(source.height, candidate.height)
     before, after = (image.resize(size, Image.Resampling.LANCZOS) for image in (source, candidate))
     movement = find_movement(before.convert("L"), after.convert("L"))
-    if 0.25 < np.abs(movement * (size * 2)).max() < min(_nudge(size) + 0.5, min(size) / 4):
+    # Undoing it costs a border, and a tiny image must have something left.
+    if 0.25 < np.abs(movement * (size * 2)).max() < min(_nudge(size) + 0.5, min(size) / 4, min(size) / 2 - 4):
         before, after = overlap(before, after, movement)
     return before.convert("YCbCr"), after.convert("YCbCr")
 
