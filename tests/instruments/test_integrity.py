@@ -200,3 +200,11 @@ def test_a_tiny_image_that_was_nudged_can_be_measured(size, pixels):
     source = COFFEE.resize(size)
     shift = (1, 0, pixels, 0, 1, pixels)
     faults(source, source.transform(size, Image.Transform.AFFINE, shift, Image.Resampling.BICUBIC))
+
+
+@pytest.mark.parametrize("source", [COFFEE, CAMERA], ids=["colour", "grey"])
+def test_the_faintest_change_of_tone_is_drift_too(source):
+    brighter = offset_by(source, 1)
+    assert faults(source, brighter, "local") == {"drifted": 1}
+    assert faults(source, brighter, "tone") == {}
+    assert faults(source, patched(brighter, (60, 90, 90, 91)), "local") == {}

@@ -13,7 +13,7 @@ from editharness.instruments.embeddings import DINO, embed_image
 from editharness.instruments.instrument import Instrument, Measure, Parameters, Reading
 from editharness.instruments.pixels import Size, closest_source, quick_grey, resized, smooth, working_size
 from editharness.instruments.restoration import restoration
-from editharness.instruments.sameness import is_same
+from editharness.instruments.sameness import differs_only_in_tone, is_same
 
 _FLAT_LEVELS = 10
 _DAMAGE = {
@@ -47,7 +47,7 @@ class Integrity(Instrument[Parameters]):
         "displaced": _sign("sign that none of a source's shapes is in place"),
         "stitched": _sign("sign that a source is pasted beside something else"),
     } | {name: _sign(evidence) for name, (_, evidence) in _DAMAGE.items()}
-    version = 4
+    version = 5
 
     def measure(self, edit: Edit, parameters: Parameters) -> dict[str, Reading]:
         with _TURN if math.prod(edit.candidate.pixels().size) <= _SMALL else nullcontext():
@@ -63,7 +63,10 @@ class Integrity(Instrument[Parameters]):
         drift = find_drift(source, candidate)
         found["smudged"] = Reading(drift.smudged, "its only change is a smudge")
         if not drift.edited:
-            found["toned"] = Reading(drift.toned, "its tone")
+            # A change of one level is too much for the same picture, yet too faint to be found as drift.
+            is_faint = not (drift.toned or drift.moved or drift.filtered)
+            toned = differs_only_in_tone(source, candidate) if is_faint else drift.toned
+            found["toned"] = Reading(toned, "its tone")
             found["moved"] = Reading(drift.moved, "its framing")
             found["filtered"] = Reading(drift.filtered, "its sharpness or noise")
         elif not any(shares_shapes(each, candidate) for each in edit.sources):

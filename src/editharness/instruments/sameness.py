@@ -49,6 +49,11 @@ def is_same(source: Picture, candidate: Picture) -> bool:
     return not any(map(_spot_differs, before.split(), after.split()))
 
 
+def differs_only_in_tone(source: Picture, candidate: Picture) -> bool:
+    before, after = _aligned(source.pixels(), candidate.pixels())
+    return _tone_differs(before, after) and not any(map(_spot_differs, before.split(), after.split()))
+
+
 def _nudge(size: Size) -> float:
     """The longest shift, in pixels, that is no edit."""
     return max(_NUDGE_PIXELS, _NUDGE_SHARE * max(size))
