@@ -14,6 +14,8 @@ from editharness.web.report import write_run_report
 from tests.evolution.scripted import QUICK, TELLING, answer, quick_run, skill, taste_demos
 from tests.fakes import FakeModel, quality_of
 
+ONE_ROUND = QUICK.model_copy(update={"rounds": 1})
+
 
 def reflecting(*replies):
     left = iter(replies)
@@ -135,3 +137,9 @@ def test_the_transcript_has_each_prompt_and_reply_and_the_report_links_to_it(tmp
     assert "````\n## Case 1" in text and '"diagnosis": "Corners matter."' in text
     assert all((run.folder / "transcripts" / name).exists() for name in re.findall(r"!\[\]\((.*)\)", text))
     assert 'href="transcripts/round-1.md"' in write_run_report(run).read_text()
+
+
+def test_a_skill_that_requires_a_skill_does_not_stop_the_run(tmp_path):
+    written = [skill("tidy", ["Is it tidy?"]), skill(metadata=["applies: always", "requires: tidy"])]
+    run = quick_run(tmp_path / "run", orchestrator=reflecting({"write": written}), settings=ONE_ROUND)
+    assert run.library.get("warm-corner").requires == ()

@@ -49,8 +49,9 @@ def apply(bundle: Bundle, library: Library) -> Library:
             library = library.without(entry.name)
             continue
         if isinstance(entry, Skill):
-            # Its tool may have been deleted, or be in another bundle.
-            entry = entry.model_copy(update={"requires": tuple(filter(library.get, entry.requires))})
+            # Its tool may have been deleted, be in another bundle, or be no tool at all.
+            tools = {tool.name for tool in library.tools}
+            entry = entry.model_copy(update={"requires": tuple(n for n in entry.requires if n in tools)})
         library = library.with_entry(entry)
     return library
 
