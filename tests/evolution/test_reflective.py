@@ -143,3 +143,9 @@ def test_a_skill_that_requires_a_skill_does_not_stop_the_run(tmp_path):
     written = [skill("tidy", ["Is it tidy?"]), skill(metadata=["applies: always", "requires: tidy"])]
     run = quick_run(tmp_path / "run", orchestrator=reflecting({"write": written}), settings=ONE_ROUND)
     assert run.library.get("warm-corner").requires == ()
+
+
+def test_an_entry_with_windows_line_ends_is_taken(tmp_path):
+    written = skill() | {"body": skill()["body"].replace("\n", "\r\n")}
+    run = quick_run(tmp_path / "run", orchestrator=reflecting({"write": [written]}), settings=ONE_ROUND)
+    assert run.library.get("warm-corner").body == skill()["body"]

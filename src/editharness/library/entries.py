@@ -33,6 +33,11 @@ def _clean_description(text: str) -> str:
     return re.sub(r"-{3,}", "--", markdown.one_line(text))
 
 
+def _plain_line_ends(text: str) -> str:
+    # As they are read back from a file, so that an entry keeps its hash.
+    return re.sub(r"\r\n?", "\n", text)
+
+
 def slug(text: str) -> str:
     """The nearest valid entry name to some text; empty when it has no letters or digits."""
     return re.sub(r"[^a-z0-9]+", "-", text.lower())[:56].strip("-")
@@ -44,7 +49,7 @@ class _Entry(BaseModel):
     name: Annotated[str, AfterValidator(_check_name)]
     description: Annotated[str, Field(min_length=1, max_length=1024), AfterValidator(_clean_description)]
     """What it is for. The router sees only this and the name."""
-    body: str = ""
+    body: Annotated[str, AfterValidator(_plain_line_ends)] = ""
     always: bool = False
     """It applies to every task, so it is not routed."""
     kinds: tuple[Kind, ...] = ()

@@ -89,7 +89,7 @@ def make_entry(
     for word in dict.fromkeys(_BRACED_WORD.findall(body)):
         if not PLACEHOLDER.fullmatch(word):
             slips.append(_unknown("placeholder", word, ("{before}", "{after}")))
-    for heading, meant in markdown.misspelt_titles(body).items():
+    for heading, meant in markdown.misspelt_titles(entry.body).items():
         slips.append(f"the heading {heading!r} is not acted on; did you mean {meant!r}?")
     return entry, slips
 
