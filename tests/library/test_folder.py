@@ -146,3 +146,9 @@ def test_difference():
     assert difference(LIBRARY, LIBRARY) == []
     lines = difference(LIBRARY.without("like"), LIBRARY.with_entry(SKILL.model_copy(update={"always": True})))
     assert {"+  applies: always", "+name: like", "tools/like/vector.json was added"} <= set(lines)
+
+
+@pytest.mark.parametrize("criterion", ["Is it smeared? (yes is bad)", "Is it smeared (yes is bad)?"])
+def test_yes_is_bad_on_either_side_of_the_question_mark(criterion):
+    skill = Skill.compose(name="mine", description="Mine.", criteria=[criterion])
+    assert skill.questions == {criterion: ("Is it smeared?", -1)}

@@ -16,7 +16,7 @@ MAX_CRITERIA = 64
 _OUTPUT = re.compile(
     r"`?(?P<name>[A-Za-z]\w*)`? ?\((?P<type>[^,)]+)(?:,(?P<better>[^)]*))?\):? ?(?P<text>.*)"
 )
-_YES_IS_BAD = re.compile(r" ?\(yes is bad\)\.?$", re.IGNORECASE)
+_YES_IS_BAD = re.compile(r" ?\(yes is bad\)(?:\.?$|(?=\?$))", re.IGNORECASE)
 _BETTER = {"": 0, "higher is better": 1, "lower is better": -1, "true is better": 1, "false is better": -1}
 
 
