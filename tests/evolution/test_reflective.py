@@ -149,3 +149,10 @@ def test_an_entry_with_windows_line_ends_is_taken(tmp_path):
     written = skill() | {"body": skill()["body"].replace("\n", "\r\n")}
     run = quick_run(tmp_path / "run", orchestrator=reflecting({"write": [written]}), settings=ONE_ROUND)
     assert run.library.get("warm-corner").body == skill()["body"]
+
+
+def test_a_repeated_entry_counts_once_and_one_left_unmended_is_recorded(tmp_path):
+    model = reflecting({"write": [skill(), skill("other", ["Is {afterwards} there?"])]}, {"write": [skill()]})
+    dropped, gated = quick_run(tmp_path / "run", orchestrator=model, settings=ONE_ROUND).rounds[1].trials
+    assert "unknown placeholder" in dropped.reason
+    assert [change.name for change in gated.changes] == ["warm-corner"]

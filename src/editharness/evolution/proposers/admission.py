@@ -27,6 +27,7 @@ class Admission:
 
     def __init__(self, analysis: Analysis, evaluator: Evaluator) -> None:
         self.proposed = Proposed()
+        self._written: list[Entry] = []
         self._analysis = analysis
         self._observer = evaluator.scorer.observer
         self._settings = evaluator.settings
@@ -37,6 +38,9 @@ class Admission:
         """Propose an entry, or return what is wrong with it."""
         old = self._analysis.library.get(entry.name)
         entry = entry.model_copy(update={"pinned": False})
+        # Asked to mend one entry, an orchestrator may send them all again.
+        if may_replace and entry in self._written:
+            return ""
         if may_replace and old and old.pinned:
             return "that entry is pinned"
         if (
@@ -49,6 +53,7 @@ class Admission:
             return f"it quotes the demo {demo.id}, and an entry must be a general rule"
         if isinstance(entry, Tool) and (fault := self._try_out(entry)):
             return fault
+        self._written.append(entry)
         names = [proposal.entry.name for proposal in self.proposed.proposals]
         if may_replace and old and old.kind == entry.kind and old.name not in (*self._given, *names):
             self.proposed.proposals.append(Proposal("rewrite", entry))

@@ -52,6 +52,7 @@ class Reflective:
     def propose(self, analysis: Analysis, admission: Admission) -> None:
         """An entry that is not valid goes back with its fault, to be mended."""
         prompt, faults = self._prompt(analysis), list[tuple[_Written, Entry | None, str]]()
+        given_up = []
         for attempt in range(1 + max(1, self.settings.tool_rewrites)):
             mend = [f"\n\n{render(__package__, 'mend', faults=faults)}"] if faults else []
             seed = int(analysis.rng.integers(2**31))
@@ -61,13 +62,14 @@ class Reflective:
                 break
             if not attempt:
                 admission.proposed.diagnosis = reply.diagnosis
+            given_up += [each for each in faults if each[0].name not in {new.name for new in reply.write}]
             tried = [(written, *self._admit(written, admission)) for written in reply.write]
             faults = [(written, entry, fault) for written, entry, fault in tried if fault]
             for name in reply.delete:
                 admission.delete(name)
             if not faults:
                 break
-        for written, entry, fault in faults:
+        for written, entry, fault in given_up + faults:
             admission.drop(
                 entry, fault if entry else f"the draft {written.name!r} is not a valid entry: {fault}"
             )
