@@ -388,3 +388,9 @@ def test_what_is_gated_is_what_ships_when_people_prefer_what_a_requirement_fails
 def test_the_verdict(tmp_path, options, opening):
     lines = verdict(quick_run(tmp_path / "run", **options))
     assert [line[: len(start)] for line, start in zip(lines, opening, strict=True)] == opening
+
+
+def test_a_draft_with_a_blank_description_is_dropped(tmp_path):
+    model = FakeModel(reply=scripted(description=" "), name="fake:orchestrator", sees=False)
+    run = quick_run(tmp_path / "run", orchestrator=model, settings=QUICK.model_copy(update={"rounds": 1}))
+    assert all("it is blank" in trial.reason for trial in run.rounds[1].trials) and run.rounds[1].trials

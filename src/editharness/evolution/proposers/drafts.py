@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from editharness.evolution.proposals import free_name
 from editharness.library import Entry, Output, Skill, Tool
@@ -14,6 +14,12 @@ _LETTERS = "[A-Za-z0-9 ,'-]"
 
 def _text(pattern: str) -> Any:
     return Field(json_schema_extra={"pattern": f"^{pattern}$"})
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is blank")
+    return text
 
 
 def _several(least: int, most: int) -> Any:
@@ -38,7 +44,7 @@ class Plan(Reply):
 class Draft(Reply):
     """The description comes first, so that the name follows from it."""
 
-    description: Annotated[Sentence, Field(min_length=1, max_length=1024)]
+    description: Annotated[Sentence, Field(min_length=1, max_length=1024), AfterValidator(_not_blank)]
     name: Name
 
     @abstractmethod
