@@ -394,3 +394,8 @@ def test_a_draft_with_a_blank_description_is_dropped(tmp_path):
     model = FakeModel(reply=scripted(description=" "), name="fake:orchestrator", sees=False)
     run = quick_run(tmp_path / "run", orchestrator=model, settings=QUICK.model_copy(update={"rounds": 1}))
     assert all("it is blank" in trial.reason for trial in run.rounds[1].trials) and run.rounds[1].trials
+
+
+def test_a_library_with_no_base_grows_from_nothing_and_is_pruned(tmp_path):
+    run = quick_run(tmp_path / "run", settings=QUICK.model_copy(update={"rounds": 1, "base": False}))
+    assert names(run.library) == ["warm-corner"]

@@ -50,7 +50,7 @@ def contradicted_rules(model: ScoreModel, values: Floats, labels: Labels) -> lis
 def regressed(model: ScoreModel, values: Floats, labels: Labels, proposed: Collection[str]) -> ScoreModel:
     """Logistic regression in which each weight keeps its direction, and is shrunk towards where it starts."""
     defaults = np.array([term.weight for term in model.terms.values()])
-    is_new = np.array([entry in proposed for entry, _ in model.terms]) | (defaults == 0)
+    is_new = np.array([entry in proposed for entry, _ in model.terms], bool) | (defaults == 0)
     findings = labels.contrast(model.standard(values))
     # A ceiling, not the weights, decides the comparisons that it enters.
     ceilings = model.ceilings(values).prod(axis=1)
@@ -72,7 +72,7 @@ def regressed(model: ScoreModel, values: Floats, labels: Labels, proposed: Colle
     )
 
     # A finding with no better side enters twice, once for each direction.
-    is_rule = np.array([term.form == "severity" for term in model.terms.values()])
+    is_rule = np.array([term.form == "severity" for term in model.terms.values()], bool)
     free = np.flatnonzero(findings.any(axis=0) & ~is_rule)
     unsigned = free[defaults[free] == 0]
     columns = np.r_[free, unsigned]
