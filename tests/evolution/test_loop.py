@@ -16,7 +16,7 @@ from editharness.evolution.proposals import quoted_demo
 from editharness.evolution.splits import split_demos
 from editharness.evolution.verdict import verdict
 from editharness.judging import Judgement
-from editharness.library import Skill
+from editharness.library import FittedWith, Skill, Weighing
 from tests.evolution.scripted import QUICK, TELLING, answer, quick_run, scripted, taste_demos
 from tests.fakes import KEPT, PRAISE, FakeModel, intent_reply, marked, photo, quality_of
 
@@ -399,3 +399,10 @@ def test_a_draft_with_a_blank_description_is_dropped(tmp_path):
 def test_a_library_with_no_base_grows_from_nothing_and_is_pruned(tmp_path):
     run = quick_run(tmp_path / "run", settings=QUICK.model_copy(update={"rounds": 1, "base": False}))
     assert names(run.library) == ["warm-corner"]
+
+
+def test_a_rule_stays_off_through_a_refit_for_another_judge(tmp_path):
+    other = FittedWith(judge="other", resolution=None, reading="stated")
+    start = Library(weighing=Weighing(fitted_with=other, rules={"cast": False}))
+    run = quick_run(tmp_path / "run", start=start, settings=QUICK.model_copy(update={"rounds": 0}))
+    assert run.library.weighing.rules == {"cast": False}

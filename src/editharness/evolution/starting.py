@@ -23,7 +23,9 @@ def starting_library(
         **shape | settings.model_dump(include={"mode", "base", "router"}, exclude_none=True)
     )
     if shaped != given or given.weighing.fitted_with not in (None, fitted_with(scorer.observer.judge.model)):
-        shaped = shaped.replace(weighing=Weighing())
+        # A rule that was switched off is no weight, and outlives them.
+        off = {name: False for name, is_on in given.weighing.rules.items() if not is_on}
+        shaped = shaped.replace(weighing=Weighing(rules=off))
     scorer.harness(shaped).check()
     return shaped
 
