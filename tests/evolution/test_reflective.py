@@ -9,7 +9,7 @@ import numpy as np
 from editharness import Library
 from editharness.data import Picture
 from editharness.evolution.splits import split_demos
-from editharness.library import Skill
+from editharness.library import Skill, Tool
 from editharness.web.report import write_run_report
 from tests.evolution.scripted import QUICK, TELLING, answer, quick_run, skill, taste_demos
 from tests.fakes import FakeModel, quality_of
@@ -156,3 +156,14 @@ def test_a_repeated_entry_counts_once_and_one_left_unmended_is_recorded(tmp_path
     dropped, gated = quick_run(tmp_path / "run", orchestrator=model, settings=ONE_ROUND).rounds[1].trials
     assert "unknown placeholder" in dropped.reason
     assert [change.name for change in gated.changes] == ["warm-corner"]
+
+
+def test_a_pinned_skill_keeps_the_tool_that_it_requires(tmp_path):
+    tool = Tool.compose(name="look", description="Looks.")
+    start = Library(
+        entries=[tool, Skill.compose(name="mine", description="Mine.", requires=["look"], pinned=True)]
+    )
+    settings = ONE_ROUND.model_copy(update={"gate": "accuracy", "tolerance": 1})
+    model = reflecting({"delete": ["look"]})
+    run = quick_run(tmp_path / "run", start=start, orchestrator=model, settings=settings)
+    assert run.version(run.rounds[-1].incumbent).entries == start.entries

@@ -52,7 +52,7 @@ class Ledger:
         for entry in sorted(
             self.incumbent.library.entries, key=lambda each: sum(self._weights(each).values())
         ):
-            if not entry.pinned:
+            if not self.incumbent.library.is_pinned(entry.name):
                 smaller = self._assess(bundle := (Proposal("delete", entry),))
                 decision = self.acceptance.can_drop(
                     self.incumbent, smaller, self.split, bool(start.get(entry.name))

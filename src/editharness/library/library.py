@@ -93,6 +93,11 @@ class Library(_Value):
     def get(self, name: str) -> Entry | None:
         return next((entry for entry in self.entries if entry.name == name), None)
 
+    def is_pinned(self, name: str) -> bool:
+        """Itself, or as the tool of a pinned skill, which could not lose it without being rewritten."""
+        needed = {tool for skill in self.skills if skill.pinned for tool in skill.requires}
+        return name in needed or any(entry.pinned for entry in self.entries if entry.name == name)
+
     def replace(self, **changes: Any) -> Self:
         return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | changes)
 

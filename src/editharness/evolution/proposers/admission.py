@@ -66,10 +66,8 @@ class Admission:
         entry = self._analysis.library.get(name)
         if not entry or any(proposal.entry.name == name for proposal in self.proposed.proposals):
             return
-        if entry.pinned or name in self._given:
-            reason = (
-                "it is pinned" if entry.pinned else "the run was given it, so it goes only if it does harm"
-            )
+        if (is_pinned := self._analysis.library.is_pinned(name)) or name in self._given:
+            reason = "it is pinned" if is_pinned else "the run was given it, so it goes only if it does harm"
             self.proposed.dropped.append((Proposal("delete", entry), reason))
         else:
             self.proposed.proposals.append(Proposal("delete", entry))
