@@ -1,5 +1,7 @@
 """Reading the instruction, and the criteria that depend on how it was read."""
 
+import time
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -224,3 +226,10 @@ def test_transparency_is_content():
 def test_an_instruction_of_no_kind_does_not_excuse_the_untouched_source():
     judge = capable(local=0, effects=["blank"])
     assert judged(judge, instruction="Make it all white.", candidates=[SOURCE]).scores == [1]
+
+
+@pytest.mark.parametrize("filler", " .")
+def test_a_long_run_of_one_character_is_split_quickly(filler):
+    started = time.process_time()
+    assert len(clauses_of(f"a{filler * 30_000}b")) == 1
+    assert time.process_time() - started < 1

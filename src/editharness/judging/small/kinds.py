@@ -18,10 +18,11 @@ KEEP = "keep"
 """The label of a clause that asks for no change: it protects the rest, or only gives context."""
 _MOST_CLAUSES = 64
 _PROTECTS = r"keep(?:ing)?|leav(?:e|ing)|preserv(?:e|ing)|maintain(?:ing)?|retain(?:ing)?|do not|don't"
-_SENTENCE_END = re.compile(r"[.!?;]+(?:\s+|$)|[\n。！？；]+")  # noqa: RUF001
+# Each run of stops or spaces is tried from its start alone, or a long one would take seconds.
+_SENTENCE_END = re.compile(r"(?<![.!?;])[.!?;]+(?:\s+|$)|[\n。！？；]+")  # noqa: RUF001
 _CLAUSE_END = re.compile(
-    rf",\s+(?:and |but |while )?|[，、]|\s+(?:and|but|while)\s+(?=(?:{_PROTECTS})\b)"  # noqa: RUF001
-    r"|\s+(?=(?:keeping|leaving|preserving|without (?:chang|alter|affect|touch))\w*\b)",
+    rf",\s+(?:and |but |while )?|[，、]|(?<!\s)\s+(?:and|but|while)\s+(?=(?:{_PROTECTS})\b)"  # noqa: RUF001
+    r"|(?<!\s)\s+(?=(?:keeping|leaving|preserving|without (?:chang|alter|affect|touch))\w*\b)",
     re.IGNORECASE,
 )
 _FEWEST_CHARACTERS = 14
