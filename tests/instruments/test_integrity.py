@@ -208,3 +208,9 @@ def test_the_faintest_change_of_tone_is_drift_too(source):
     assert faults(source, brighter, "local") == {"drifted": 1}
     assert faults(source, brighter, "tone") == {}
     assert faults(source, patched(brighter, (60, 90, 90, 91)), "local") == {}
+
+
+@pytest.mark.parametrize("strength", [5, 6, 7])
+def test_no_strength_of_grain_passes_for_an_edit(strength):
+    noisy = np.random.default_rng(0).normal(np.asarray(COFFEE), strength).clip(0, 255).round()
+    assert faults(COFFEE, Image.fromarray(noisy.astype(np.uint8)), "local").keys() & {"unchanged", "drifted"}

@@ -13,7 +13,7 @@ from editharness.instruments.embeddings import DINO, embed_image
 from editharness.instruments.instrument import Instrument, Measure, Parameters, Reading
 from editharness.instruments.pixels import Size, closest_source, quick_grey, resized, smooth, working_size
 from editharness.instruments.restoration import restoration
-from editharness.instruments.sameness import differs_only_in_tone, is_same
+from editharness.instruments.sameness import faint_drift, is_same
 
 _FLAT_LEVELS = 10
 _DAMAGE = {
@@ -63,12 +63,13 @@ class Integrity(Instrument[Parameters]):
         drift = find_drift(source, candidate)
         found["smudged"] = Reading(drift.smudged, "its only change is a smudge")
         if not drift.edited:
-            # A change of one level is too much for the same picture, yet too faint to be found as drift.
-            is_faint = not (drift.toned or drift.moved or drift.filtered)
-            toned = differs_only_in_tone(source, candidate) if is_faint else drift.toned
+            toned, filtered = drift.toned, drift.filtered
+            if not (toned or filtered or drift.moved):
+                # A change can be too much for the same picture, yet too faint to show in a smaller copy.
+                toned, filtered = faint_drift(source, candidate)
             found["toned"] = Reading(toned, "its tone")
             found["moved"] = Reading(drift.moved, "its framing")
-            found["filtered"] = Reading(drift.filtered, "its sharpness or noise")
+            found["filtered"] = Reading(filtered, "its sharpness or noise")
         elif not any(shares_shapes(each, candidate) for each in edit.sources):
             found["displaced"] = Reading(1)
             found["noise"] = Reading(_is_noise(candidate), "it is noise")

@@ -49,9 +49,12 @@ def is_same(source: Picture, candidate: Picture) -> bool:
     return not any(map(_spot_differs, before.split(), after.split()))
 
 
-def differs_only_in_tone(source: Picture, candidate: Picture) -> bool:
+def faint_drift(source: Picture, candidate: Picture) -> tuple[bool, bool]:
+    """Whether the tone differs, and whether the detail does. Neither counts when some spot was edited."""
     before, after = _aligned(source.pixels(), candidate.pixels())
-    return _tone_differs(before, after) and not any(map(_spot_differs, before.split(), after.split()))
+    if any(map(_spot_differs, before.split(), after.split())):
+        return False, False
+    return _tone_differs(before, after), _detail_differs(before, after)
 
 
 def _nudge(size: Size) -> float:
