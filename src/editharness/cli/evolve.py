@@ -119,6 +119,9 @@ def _print_result(run: "Run") -> None:
         say(line, "bold")
     if not result.learned:
         say("This run learned nothing: no proposal passed the gate, and no fitted weights beat chance.")
+    given = run.version(run.setup.start).weighing.rules
+    for rule in run.library.weighing.rules.keys() - given.keys():
+        say(f"The demos contradict the base's rule {rule!r}.")
     if not result.test:
         say("\nSelection score: the run chose by these demos.")
         print_evaluation(result.selection)

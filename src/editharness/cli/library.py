@@ -139,7 +139,7 @@ def print_library(library: "Library", *, brief: bool = False) -> None:
     if library.weighing.fitted_with and not brief:
         say(f"Fitted with {library.weighing.fitted_with}", "dim")
     for rule, is_on in library.weighing.rules.items():
-        say(f"The base's rule {rule!r} is switched {'on' if is_on else 'off: the demos contradict it'}.")
+        say(f"The base's rule {rule!r} is switched {'on' if is_on else 'off'}.")
     for name in ("base", "verdict"):
         if name in weights and not brief:
             say(f"\n{name}", "bold")

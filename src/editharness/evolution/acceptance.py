@@ -46,7 +46,7 @@ class Acceptance(Protocol):
 
 @dataclass(frozen=True)
 class CrossValidatedLoss:
-    """The default: is the whole library better, by cross-validation and on the unseen sources?"""
+    """The default: is the whole library better, by cross-validation, and no worse on the unseen sources?"""
 
     settings: Settings
 
@@ -59,13 +59,20 @@ class CrossValidatedLoss:
         fell = f"the loss fell by {gain:.1%} ± {error:.1%}"
         if gain < max(self.settings.least_gain, self.settings.least_errors * error):
             return Decision(
-                False, f"{fell}, which is too little" if gain > 0 else f"the loss rose by {-gain:.1%}", gain
+                False,
+                f"{fell}, which is too little" if gain > 0 else f"the loss rose by {abs(gain):.1%}",
+                gain,
             )
-        if (before - after)[np.isin(labels.demo, split.validation)].sum() <= 0:
-            return Decision(False, f"{fell}, but not on the sources that the orchestrator did not see", gain)
+        # They are too few to confirm a gain, but enough to show one that came from studying the others.
+        unseen = np.isin(labels.demo, split.validation)
+        unseen_gain, unseen_error = gain_of(labels[unseen], before[unseen], after[unseen])
+        if unseen_gain < -unseen_error:
+            return Decision(
+                False, f"{fell}, but it rose on the sources that the orchestrator did not see", gain
+            )
         if (more := _fooled(challenger, labels) - _fooled(best, labels)) > _PROBE_SLACK:
             return Decision(False, f"{fell}, but {more:.0%} more of the probes fool it", gain)
-        return Decision(True, f"{fell}, and on unseen sources too", gain)
+        return Decision(True, f"{fell}, of which {unseen_gain:+.1%} on unseen sources", gain)
 
     def can_drop(self, whole: Assessment, smaller: Assessment, split: Split, was_given: bool) -> Decision:
         if refusal := unusable(whole, smaller, whole.labels.demo) or unusable(

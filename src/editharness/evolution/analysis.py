@@ -106,7 +106,9 @@ def _rated(rated: Sequence[tuple[Demo, Judgement]]) -> list[Case]:
     )
     cases = []
     for (demo, judgement), place, miss in zip(rated, wanted, np.abs(wanted - given), strict=True):
-        standing = ("Low", "Middling", "High")[min(int(3 * place), 2)]
+        # Many equal ratings share a middling place, even when they are the lowest or the highest.
+        third = {ratings.min(): 0, ratings.max(): 2}.get(demo.scores[0], min(int(3 * place), 2))
+        standing = ("Low", "Middling", "High")[third]
         scale = f"where ratings run from {ratings.min():g} to {ratings.max():g}"
         name = f"{standing}-rated ({demo.scores[0]:g}, {scale})"
         cases.append(
