@@ -9,7 +9,7 @@ import pytest
 import typer
 from skills_ref import validate
 
-from editharness import Harness
+from editharness import Harness, read_library
 from editharness.cli.app import app
 from tests.evolution.scripted import answer, scripted, taste_demos
 from tests.fakes import FakeModel, marked, photo
@@ -94,3 +94,11 @@ def test_links_lead_somewhere(page):
         if not target.exists() or anchor not in anchors:
             broken.append(f"{path}#{anchor}")
     assert broken == []
+
+
+def test_the_example_library_is_valid():
+    library = read_library(ROOT / "examples/natural-edits", strict=True)
+    assert [validate(ROOT / "examples/natural-edits/skills" / skill.name) for skill in library.skills] == [
+        [],
+        [],
+    ]
