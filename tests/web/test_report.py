@@ -11,7 +11,6 @@ from editharness.data import Demo
 from editharness.errors import Failure
 from editharness.evolution import Run
 from editharness.judging import Finding, Judgement, Step
-from editharness.judging.display import judgement_html
 from editharness.library import Library, Skill
 from editharness.web.charts import Axis, staircase
 from editharness.web.report import write_run_report
@@ -176,13 +175,13 @@ def test_a_judgement_in_a_notebook(page):
         reasoning=[[], [Step(kind="rubric", entry="sign", text=MARKUP)], []],
         error=MARKUP,
     )
-    page.set_content(judgement_html(judgement))
+    page.set_content(judgement._repr_html_())
     summaries = ["4.50 candidate 2 · place 1", "2.25 candidate 1 · place 2", "unscored candidate 0"]
     expect(page.locator("summary")).to_have_text(summaries)
     expect(page.locator("details").nth(1)).to_contain_text(
         f"−0.75 sign: {MARKUP} ({MARKUP}) rubric · sign: {MARKUP}"
     )
-    page.set_content(judgement_html(Judgement(id="bare", scores=[3], ranking=[[0]])))
+    page.set_content(Judgement(id="bare", scores=[3], ranking=[[0]])._repr_html_())
     expect(page.locator("summary")).to_have_text("3.00 candidate 0")
 
 
