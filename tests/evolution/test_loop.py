@@ -51,9 +51,9 @@ def test_a_typical_demo_scores_three(tmp_path):
 
 def test_no_gain_is_claimed_from_shuffled_labels(tmp_path):
     test = taste_demos(range(20, 32), shuffled=True)
-    assert verdict(quick_run(tmp_path / "run", taste_demos(shuffled=True), test=test))[0].startswith(
-        "Not shown"
-    )
+    run = quick_run(tmp_path / "run", taste_demos(shuffled=True), test=test)
+    assert names(run.library) == []
+    assert verdict(run)[0].startswith("Not shown")
 
 
 def test_ratings_on_any_scale_anchor_the_scores(tmp_path):

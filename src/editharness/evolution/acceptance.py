@@ -18,6 +18,8 @@ _MOST_NEWLY_UNSCORED = 0.1
 _PROBE_SLACK = 0.1
 # In standard errors: how clearly an entry that the run was given must do harm before it goes.
 _CLEAR_HARM = 2
+# And how clearly a challenger must do better than guessing.
+_BEYOND_GUESSING = 1.5
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,11 @@ class CrossValidatedLoss:
                 f"{fell}, which is too little" if gain > 0 else f"the loss rose by {abs(gain):.1%}",
                 gain,
             )
-        # They are too few to confirm a gain, but enough to show one that came from studying the others.
+        # Where the labels are noise, the library that fits them best may still be far worse for the user.
+        lead, lead_error = gain_of(labels, loss(labels, np.full_like(best.scores, 3)), after)
+        if lead < _BEYOND_GUESSING * lead_error:
+            return Decision(False, f"{fell}, but it is not clearly better than guessing", gain)
+        # The unseen sources are too few to confirm a gain, but can expose one that came from the others.
         unseen = np.isin(labels.demo, split.validation)
         unseen_gain, unseen_error = gain_of(labels[unseen], before[unseen], after[unseen])
         if unseen_gain < -unseen_error:

@@ -42,7 +42,7 @@ class Settings(BaseModel):
     """By what share of the loss of guessing the noise gate wants the loss to fall."""
     least_errors: float = Field(0.25, ge=0)
     """The same, in standard errors across sources."""
-    entry_cost: float = Field(0.002, ge=0)
+    entry_cost: float = Field(0.001, ge=0)
     """What an entry must gain to be worth running on every candidate."""
     tolerance: float | None = Field(None, ge=0)
     """How far below the best the accuracy gate lets a change fall. None demands a strict rise."""
