@@ -15,6 +15,7 @@ from editharness.evolution.analysis import worst_cases
 from editharness.evolution.proposals import quoted_demo
 from editharness.evolution.splits import split_demos
 from editharness.evolution.verdict import verdict
+from editharness.instruments import Reading
 from editharness.judging import Judgement
 from editharness.library import FittedWith, Skill, Weighing
 from tests.evolution.scripted import QUICK, TELLING, answer, quick_run, scripted, taste_demos
@@ -264,6 +265,20 @@ def test_resemblance_is_fitted_like_any_finding(tmp_path, monkeypatch, measuring
     run = quick_run(tmp_path / "run", settings=measuring("resemblance"), test=taste_demos(range(20, 26)))
     assert run.library.get("resemblance").vector == (1, 0)
     assert run.result.test.second.pair_accuracy.value == 1
+
+
+@pytest.mark.parametrize(("lean", "kept"), [(1, ["close-up-likeness"]), (-1, [])])
+def test_a_small_judge_is_given_a_close_up_unless_the_demos_are_against_it(
+    tmp_path, monkeypatch, measuring, lean, kept
+):
+    def measure(instrument, edit, parameters):
+        lead = lean * quality_of([edit.candidate])
+        return {name: Reading(each.centre + each.spread * lead) for name, each in instrument.measures.items()}
+
+    monkeypatch.setattr("editharness.instruments.expected.Expected.measure", measure)
+    monkeypatch.setattr("editharness.evolution.head_start.is_at_hand", lambda *_: True)
+    demos = [replace(demo, instruction="Add a mark.") for demo in taste_demos()]
+    assert names(quick_run(tmp_path / "run", demos, judge=FakeModel(), settings=measuring()).library) == kept
 
 
 def test_an_instrument_whose_model_is_missing_is_left_out_and_named(tmp_path, monkeypatch, measuring):

@@ -19,7 +19,7 @@ _PROBE_SLACK = 0.1
 # In standard errors: how clearly an entry that the run was given must do harm before it goes.
 _CLEAR_HARM = 2
 # And how clearly a challenger must do better than guessing.
-_BEYOND_GUESSING = 1.5
+_BEYOND_GUESSING = 2.5
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,8 @@ from editharness.library import Library, Tool, Weighing
 
 # A skill that the run was given keeps this share of its weight, so that it acts where no demo speaks.
 _LEAST_WHEN_GIVEN = 0.25
+HEAD_START = "close-up-likeness"
+"""The name of the tool that a small judge is given."""
 
 
 @dataclass
@@ -66,7 +68,7 @@ class Evaluator:
 
         labels = self.labels[self.labels.among(~np.isnan(scores))]
         if self._fits and not labels.probe.all():
-            proposed = {entry.name for entry in library.entries if not self.start.get(entry.name)}
+            proposed = {entry.name for entry in library.entries if not self.was_given(entry.name)}
             fit = model.fit(values, labels, proposed, self._learners(library))
             library, model, values = self._shipped(library, fit, labels), fit.model, fit.values
             scores = np.where(np.isnan(fit.scores), scores, fit.scores)
@@ -112,6 +114,10 @@ class Evaluator:
             ranking = rank(scores, assessed.library.weighing.margin)
             judgements.append(judgement.model_copy(update={"scores": scores, "ranking": ranking}))
         return judgements
+
+    def was_given(self, name: str) -> bool:
+        """Such an entry starts from its default weight, and goes only when it does harm."""
+        return name == HEAD_START or self.start.get(name) is not None
 
     @cached_property
     def labels(self) -> Labels:

@@ -55,7 +55,7 @@ class Ledger:
             if not self.incumbent.library.is_pinned(entry.name):
                 smaller = self._assess(bundle := (Proposal("delete", entry),))
                 decision = self.acceptance.can_drop(
-                    self.incumbent, smaller, self.split, bool(start.get(entry.name))
+                    self.incumbent, smaller, self.split, self.evaluator.was_given(entry.name)
                 )
                 if decision.accepted:
                     self.record(bundle, decision, smaller, by="pruner")

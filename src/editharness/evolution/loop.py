@@ -11,6 +11,7 @@ from editharness.evolution.analysis import analyse
 from editharness.evolution.checks import check_scored, check_unseen, usable_demos
 from editharness.evolution.conclusion import conclude
 from editharness.evolution.evaluator import Evaluator
+from editharness.evolution.head_start import give_head_start
 from editharness.evolution.ledger import Ledger
 from editharness.evolution.meter import Meter
 from editharness.evolution.proposals import stages
@@ -64,6 +65,8 @@ def evolve(
 def _improve(run: Run, ledger: Ledger, number: int) -> str:
     """Analyse, propose widely, fit and gate together, prune. Returns the orchestrator's diagnosis."""
     settings = run.setup.settings
+    if number == 1:
+        give_head_start(ledger)
     analysis = analyse(ledger, run.rounds)
     proposed = propose(analysis, ledger.evaluator, run.transcript(number))
     for proposal, reason in proposed.dropped:
