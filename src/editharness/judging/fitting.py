@@ -83,7 +83,8 @@ def fit(
         models = train(known, folds != fold) if (folds != fold).any() else (start, start)
         scores[:, unseen] = [model.predict(known[unseen]) for model in models]
     gain, error = gain_of(labels, loss(labels, scores[0]), loss(labels, scores[1]))
-    is_better = gain > _CONVINCING * error
+    # A proposal has no proven default, so there the burden is on the plain average.
+    is_better = gain > (-_CONVINCING if proposed else _CONVINCING) * error
     model = train(everything, np.ones(len(folds), bool))[is_better]
     return Fit(model, {key: vector(key).round(5) for key in learners}, scores[int(is_better)], everything)
 

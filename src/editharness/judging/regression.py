@@ -104,12 +104,15 @@ def calibrated(
     """On the usual scale, anchored on the demos, and with the weights that `defaults` guarantees."""
     people = labels[~labels.probe]
     stretch = ScoreModel.scale / _anchor_and_scale(model, values, people)[1]
+    # Where the scores spread further than usual, a fault must weigh more to count for as much.
+    spread = float(model.shares(values[people.candidates]).sum(axis=1).std()) * stretch / ScoreModel.scale
     terms = {}
     for key, term in model.terms.items():
         weight, default = stretch * term.weight, (defaults or model).terms[key]
-        is_rule = term.form == "severity"
-        if is_rule or abs(weight) < default.least * abs(default.weight):
-            weight = default.weight * (1 if is_rule else default.least)
+        if term.form == "severity":
+            weight = default.weight * max(1, spread)
+        elif abs(weight) < default.least * abs(default.weight):
+            weight = default.weight * default.least
         terms[key] = replace(
             term, weight=_short(weight), centre=_short(term.centre), spread=_short(term.spread)
         )

@@ -23,7 +23,8 @@ _EXCUSES: dict[str, tuple[Kind | Effect, ...]] = {
     "unchanged": ("none",),
     "smudged": ("blur", "smoothing", "redraw"),
     "stitched": ("frame",),
-    "blurred": ("blur", "smoothing"),
+    # A crop that is shown at the source's size is softer, too.
+    "blurred": ("blur", "smoothing", "frame"),
     "oversharpened": ("sharpening",),
     "oversaturated": ("saturation",),
     "cast": ("tone", "redraw"),
