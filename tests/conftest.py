@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from hypothesis import settings
 
@@ -27,3 +29,9 @@ def real_models_when_marked(request, stand_ins, monkeypatch):
     if request.node.get_closest_marker("model"):
         for name, (real, _) in fakes.STAND_INS.items():
             monkeypatch.setattr(name, real)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A suite that is started in the background ignores Ctrl-C, and so would the commands that it starts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -31,4 +31,4 @@ def command(
     cup = test[0]
     say(f'\nOne test task: "{cup.instruction}"')
     [judgement] = models.harness(run.folder / "library").score_batch([cup])
-    print_judgement(judgement, [candidate.name for candidate in cup.candidates], most=3)
+    print_judgement(judgement, [candidate.name for candidate in cup.candidates], most=5)
