@@ -257,6 +257,14 @@ def test_the_fit_finds_the_instrument_that_explains_the_labels(tmp_path, measuri
     assert run.result.test.second.pair_accuracy.value >= 0.9
 
 
+def test_a_proposal_that_the_probes_fool_does_not_sink_the_others(tmp_path, monkeypatch):
+    def fooled(assessed, labels):
+        return float(bool(assessed.library.get("close-look")))
+
+    monkeypatch.setattr("editharness.evolution.acceptance._fooled", fooled)
+    assert names(quick_run(tmp_path / "run").library) == ["warm-corner"]
+
+
 def test_resemblance_is_fitted_like_any_finding(tmp_path, monkeypatch, measuring):
     monkeypatch.setattr(
         "editharness.instruments.resemblance.embed_change",

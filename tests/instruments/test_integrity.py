@@ -37,9 +37,9 @@ EDITS = {
 }
 
 
-def faults(source, candidate, kind="tone", *effects):
-    """Under a request that excuses a change of tone, unless another is given."""
-    intent = Intent(kinds={kind: 1}, effects=effects)
+def faults(source, candidate, kind="local tone", *effects):
+    """Under a request for a change of any size, unless another is given."""
+    intent = Intent(kinds=dict.fromkeys(kind.split(), 1), effects=effects)
     return {each.name: each.value for each in measure_rules(Cache(), edit_of(source, candidate), intent)}
 
 
@@ -152,6 +152,11 @@ def test_a_grid_or_a_cast_over_a_real_edit_is_marked_down(source, seed):
     assert faults(source, gridded, "local")["pattern"] > 0.9
     assert "pattern" not in faults(source, gridded, "restore", "pattern")
     assert faults(source, tinted, "local").keys() == {"cast"}
+
+
+def test_a_speck_is_too_little_for_a_change_of_tone():
+    assert faults(CAT, patched(CAT, (60, 60, 90, 90)), "tone") == {"too little": 1}
+    assert faults(CAT, offset_by(CAT, (3, 0, -4)), "tone") == {}
 
 
 def test_a_striped_part_is_no_pattern_and_a_new_background_no_cast():

@@ -97,7 +97,10 @@ def test_a_run_that_ends_with_wrong_and_unscored_demos(page, tmp_path):
         return Failure(f"refused {MARKUP}") if is_refused else answer(question)
 
     settings = QUICK.model_copy(update={"rounds": 1, "audited_tasks": 1})
-    run = quick_run(tmp_path / "run", demos, test=test, judge=FakeModel(judge), settings=settings)
+    start = Library(entries=[Skill.compose(name="warm-corner", description="Looks.", criteria=[TELLING])])
+    run = quick_run(
+        tmp_path / "run", demos, test=test, start=start, judge=FakeModel(judge), settings=settings
+    )
     page.goto(write_run_report(run).as_uri())
     notices = page.locator("#result .notice")
     expect(notices).to_contain_text(["2 of the 48 demos could not be scored", "Some test tasks could not"])

@@ -19,7 +19,7 @@ _PROBE_SLACK = 0.1
 # In standard errors: how clearly an entry that the run was given must do harm before it goes.
 _CLEAR_HARM = 2
 # And how clearly a challenger must do better than guessing.
-_BEYOND_GUESSING = 2.5
+_BEYOND_GUESSING = 2
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class Decision:
     """Above 0 when the second library is better."""
     judged: bool = True
     """False when a failure kept it from being judged."""
+    is_fooled: bool = False
+    """It agrees better with people, and was refused only because an editor could exploit it."""
 
 
 class Acceptance(Protocol):
@@ -77,7 +79,7 @@ class CrossValidatedLoss:
                 False, f"{fell}, but it rose on the sources that the orchestrator did not see", gain
             )
         if (more := _fooled(challenger, labels) - _fooled(best, labels)) > _PROBE_SLACK:
-            return Decision(False, f"{fell}, but {more:.0%} more of the probes fool it", gain)
+            return Decision(False, f"{fell}, but {more:.0%} more of the probes fool it", gain, is_fooled=True)
         return Decision(True, f"{fell}, of which {unseen_gain:+.1%} on unseen sources", gain)
 
     def can_drop(self, whole: Assessment, smaller: Assessment, split: Split, was_given: bool) -> Decision:

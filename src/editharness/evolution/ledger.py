@@ -36,6 +36,10 @@ class Ledger:
         decisions = [self.acceptance.decide(best, challenger, self.split) for challenger in assessed]
         winner = max(range(len(rivals)), key=lambda index: (decisions[index].accepted, decisions[index].gain))
         if not decisions[winner].accepted:
+            singles = [(proposal,) for proposal in rivals[0] if (proposal,) not in rivals]
+            if singles and any(decision.is_fooled for decision in decisions):
+                # One entry that favours doing nothing must not sink the others.
+                return self.gate([*rivals, *singles])
             return self.record(rivals[0], decisions[0], assessed[0])
         if left_out := tuple(proposal for proposal in rivals[0] if proposal not in rivals[winner]):
             self.record(left_out, Decision(False, "the library did better without these"), assessed[0])

@@ -5,17 +5,29 @@ import threading
 from contextlib import nullcontext
 from typing import Any, ClassVar
 
+import numpy as np
+
 from editharness.data import Edit, Picture
 from editharness.instruments import damage
 from editharness.instruments.damage import COARSE, DETAIL_SIDE, shares_shapes
 from editharness.instruments.drift import find_drift
 from editharness.instruments.embeddings import DINO, embed_image
 from editharness.instruments.instrument import Instrument, Measure, Parameters, Reading
-from editharness.instruments.pixels import Size, closest_source, quick_grey, resized, smooth, working_size
+from editharness.instruments.pixels import (
+    Size,
+    closest_source,
+    lab,
+    quick_grey,
+    resized,
+    smooth,
+    working_size,
+)
 from editharness.instruments.restoration import restoration
 from editharness.instruments.sameness import faint_drift, is_same
 
 _FLAT_LEVELS = 10
+# A distance in CIELAB that rounding alone can make.
+_NO_CHANGE = 0.3
 _DAMAGE = {
     "blurred": (damage.blurred, "no part of it is as sharp as the source"),
     "oversharpened": (damage.oversharpened, "the source's edges are exaggerated"),
@@ -43,11 +55,12 @@ class Integrity(Instrument[Parameters]):
         "moved": _sign("sign that, with no part edited, the frame moved"),
         "filtered": _sign("sign that, with no part edited, the sharpness or noise changed"),
         "smudged": _sign("sign that the only change is a smudge"),
+        "too little": _sign("sign that only a small part changed"),
         "noise": _sign("sign that the image is noise"),
         "displaced": _sign("sign that none of a source's shapes is in place"),
         "stitched": _sign("sign that a source is pasted beside something else"),
     } | {name: _sign(evidence) for name, (_, evidence) in _DAMAGE.items()}
-    version = 5
+    version = 6
 
     def measure(self, edit: Edit, parameters: Parameters) -> dict[str, Reading]:
         with _TURN if math.prod(edit.candidate.pixels().size) <= _SMALL else nullcontext():
@@ -61,6 +74,7 @@ class Integrity(Instrument[Parameters]):
             return {"blank": Reading(1, "it is one flat colour")}
         found = {name: Reading(find(source, candidate), seen) for name, (find, seen) in _DAMAGE.items()}
         drift = find_drift(source, candidate)
+        found["too little"] = Reading(_is_mostly_same(source, candidate), "nine tenths of it did not change")
         found["smudged"] = Reading(drift.smudged, "its only change is a smudge")
         if not drift.edited:
             toned, filtered = drift.toned, drift.filtered
@@ -108,6 +122,11 @@ def _is_blank(picture: Picture) -> bool:
         return all(high - low <= _FLAT_LEVELS for low, high in channels)
 
     return is_flat(COARSE) and is_flat(working_size(picture, DETAIL_SIDE))
+
+
+def _is_mostly_same(source: Picture, candidate: Picture) -> bool:
+    distance = np.linalg.norm(lab(candidate, COARSE) - lab(source, COARSE), axis=0)
+    return bool(np.quantile(distance, 0.9) < _NO_CHANGE)
 
 
 def _is_noise(picture: Picture) -> bool:

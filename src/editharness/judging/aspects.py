@@ -15,7 +15,16 @@ _QUESTIONS = {
     "looks": (base.CLEAN, base.FORMED),
 }
 _FAULTS = {
-    "instruction": ("blank", "unchanged", "drifted", "smudged", "stitched", "unrelated", rules.NOT_DONE),
+    "instruction": (
+        "blank",
+        "unchanged",
+        "drifted",
+        "too little",
+        "smudged",
+        "stitched",
+        "unrelated",
+        rules.NOT_DONE,
+    ),
     "kept": ("blank", "stitched", "unrelated", "strayed", "cast", rules.NOT_KEPT),
     "looks": ("blank", "smudged", "blurred", "oversharpened", "oversaturated", "pattern", base.PRAISE),
 }

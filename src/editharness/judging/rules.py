@@ -55,6 +55,9 @@ def measure_rules(cache: Cache, edit: Edit, intent: Intent) -> list[Finding]:
         changed = " and ".join(readings[name].evidence for name in drifts)
         found["drifted"] = Reading(1, f"it is the source, with a slight change of {changed}")
 
+    if "too little" in readings and intent.main_kinds == ["tone"]:
+        found["too little"] = readings["too little"]
+
     if "noise" in readings:
         found["unrelated"] = readings["noise"]
     elif "displaced" in readings and is_at_hand(DINO, "The check for an unrelated picture"):

@@ -79,6 +79,7 @@ BASE_TERMS = {
     "unchanged": _rule(leaves=0),
     "drifted": _rule(leaves=0.05),
     "smudged": _rule(leaves=0.15),
+    "too little": _rule(leaves=0.15),
     "stitched": _rule(leaves=0.15),
     "unrelated": _rule(-4, leaves=0.2),
     rules.NOT_DONE: _rule(leaves=0.2),
