@@ -126,6 +126,7 @@ def test_the_command_labels_with_a_library_and_never_waits_for_its_judge(tmp_pat
         )
         try:
             url = re.search(r"http://\S+", process.stdout.readline())[0]
+            assert process.stderr.readline().startswith("Reading data.jsonl")
             assert not judge_answers or "Scored 4 of 4" in process.stderr.readline()
             with httpx2.Client(base_url=url, trust_env=False) as client:
                 for _ in range(5):
@@ -137,4 +138,7 @@ def test_the_command_labels_with_a_library_and_never_waits_for_its_judge(tmp_pat
             process.kill()
             over.set()
     assert "editharness evolve demos.jsonl --test demos.test.jsonl" in output
-    assert (process.returncode, errors) == (0, "")
+    assert (process.returncode, errors) == (
+        0,
+        "Reading data.jsonl: instruction; source; candidates; editors; id.\n",
+    )

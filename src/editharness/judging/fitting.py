@@ -84,7 +84,11 @@ def fit(
         scores[:, unseen] = [model.predict(known[unseen]) for model in models]
     gain, error = gain_of(labels, loss(labels, scores[0]), loss(labels, scores[1]))
     # A proposal has no proven default, so there the burden is on the plain average.
-    is_better = gain > (-_CONVINCING if proposed else _CONVINCING) * error
+    columns = zip(start.terms, everything.T, strict=True)
+    has_proposals = any(
+        key[0] in proposed and len(np.unique(each[~np.isnan(each)])) > 1 for key, each in columns
+    )
+    is_better = gain > (-_CONVINCING if has_proposals else _CONVINCING) * error
     model = train(everything, np.ones(len(folds), bool))[is_better]
     return Fit(model, {key: vector(key).round(5) for key in learners}, scores[int(is_better)], everything)
 
