@@ -138,7 +138,4 @@ def test_the_command_labels_with_a_library_and_never_waits_for_its_judge(tmp_pat
             process.kill()
             over.set()
     assert "editharness evolve demos.jsonl --test demos.test.jsonl" in output
-    assert (process.returncode, errors) == (
-        0,
-        "Reading data.jsonl: instruction; source; candidates; editors; id.\n",
-    )
+    assert (process.returncode, errors) == (0, "")
