@@ -39,6 +39,7 @@ def test_the_host_program_gets_its_settings_back_and_no_late_call_starts_a_ray()
     assert done.stdout.splitlines()[-1:] == ["0 late starts, 1 own start, changed: []"], done.stderr
 
 
+@pytest.mark.model  # A worker has no stand-in for reading instructions, so this process must not either.
 def test_scores_equal_one_process_though_a_worker_is_killed(cluster, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(ray_data, "_BLOCK_CANDIDATES", 4)
