@@ -154,6 +154,14 @@ def test_a_grid_or_a_cast_over_a_real_edit_is_marked_down(source, seed):
     assert faults(source, tinted, "local").keys() == {"cast"}
 
 
+def test_a_new_colour_for_the_only_coloured_thing_is_no_drift():
+    grey = CAT.convert("L").convert("RGB")
+    blue, purple = (
+        patched(grey, (100, 60, 280, 200), colour=each) for each in ((30, 50, 220), (90, 45, 160))
+    )
+    assert faults(blue, purple, "local") == {}
+
+
 def test_a_speck_is_too_little_for_a_change_of_tone():
     assert faults(CAT, patched(CAT, (60, 60, 90, 90)), "tone") == {"too little": 1}
     assert faults(CAT, offset_by(CAT, (3, 0, -4)), "tone") == {}

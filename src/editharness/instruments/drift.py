@@ -52,7 +52,7 @@ def find_drift(source: Picture, candidate: Picture) -> Drift:
         toned=fine.tone > _SAME_TONE,
         moved=fine.moved,
         filtered=not 0.85 < fine.detail_gain < 1.15,
-        edited=bool(fine.excess.max() > _EDIT + _ERROR_OF_TONE * fine.tone),
+        edited=fine.is_selective or bool(fine.excess.max() > _EDIT + _ERROR_OF_TONE * fine.tone),
         smudged=_smudged(fine) if fine.detail_left < _DETAIL_LEFT and fine.tone < _CLIPPING_TONE else 0,
     )
 
@@ -70,7 +70,11 @@ class _Compared:
         old, new = np.asarray(before, np.float32), np.asarray(after, np.float32)
         # Slightly blurred, so that the errors of resampling are small beside a real change.
         self.old, self.new = _blur(match_tone(old, new), 0.8), _blur(new, 0.8)
-        self.tone = float(_largest(self.old - _blur(old, 0.8)).mean())
+        retoned = _largest(self.old - _blur(old, 0.8))
+        self.tone = float(retoned.mean())
+        usual, strongest = np.quantile(retoned[::2, ::2], [0.5, 0.99])
+        self.is_selective = bool(usual < _SAME_TONE and strongest > _PLAIN_EDIT)
+        """A curve also explains a new colour for the one red thing, but that leaves the rest as it was."""
         self.old_detail, self.new_detail = _detail(old), _detail(new)
         self.detail_gain = float(np.median(self.new_detail + 0.3) / np.median(self.old_detail + 0.3))
 

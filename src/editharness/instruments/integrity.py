@@ -60,7 +60,7 @@ class Integrity(Instrument[Parameters]):
         "displaced": _sign("sign that none of a source's shapes is in place"),
         "stitched": _sign("sign that a source is pasted beside something else"),
     } | {name: _sign(evidence) for name, (_, evidence) in _DAMAGE.items()}
-    version = 6
+    version = 7
 
     def measure(self, edit: Edit, parameters: Parameters) -> dict[str, Reading]:
         with _TURN if math.prod(edit.candidate.pixels().size) <= _SMALL else nullcontext():
