@@ -18,7 +18,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance
 
 from editharness.data import Demo, Picture
-from editharness.evaluation.drawing import COLOURS, drop_letter, paint, photograph, swap_letter, write
+from editharness.demo.drawing import COLOURS, drop_letter, paint, swap_letter
+from editharness.evaluation.audit.photographs import photograph, write
 
 SIDE = 320
 TRAINING = (

@@ -73,12 +73,12 @@ WORDINGS = {
 EXCUSES = ("tone", "restore", "frame", "none")
 
 if __name__ == "__main__":
-    observer = Harness().observer
+    models = Harness().models
     cases = [(wanted, text) for wanted, texts in WORDINGS.items() for text in texts]
     cases += [("local", task.instruction) for path in sys.argv[1:] for task in read_tasks(path)]
     right = 0
     for wanted, text in cases:
-        intent = read_without_judge(observer, text)
+        intent = read_without_judge(models, text)
         if intent.asks_for(wanted) and not (wanted == "local" and intent.asks_for(*EXCUSES)):
             right += 1
         else:

@@ -26,9 +26,9 @@ from editharness.evolution.scorer import DemoScorer
 from editharness.evolution.splits import split_demos
 from editharness.judging import Finding
 from editharness.judging.base import BASE, DONE, KEPT, common_criteria, further_criteria
-from editharness.judging.harness import observe_with
+from editharness.judging.harness import open_models
 from editharness.judging.intent import Intent
-from editharness.judging.observer import Observed
+from editharness.judging.models import Observed
 from editharness.judging.rules import failed_requirements
 from editharness.library import Skill
 
@@ -39,8 +39,8 @@ BASE_NAMES = {each.question: each.name for each in common_criteria() + further_c
 class Replay(DemoScorer):
     """Gives the recorded answers, and leaves out the questions that were not recorded."""
 
-    def __init__(self, demos, answers, observer):
-        super().__init__(demos, observer, ignore)
+    def __init__(self, demos, answers, models):
+        super().__init__(demos, models, ignore)
         vars(self).update(answers=answers, sources=source_groups(demos))
 
     def gather(self, library, tasks, stage):
@@ -80,9 +80,9 @@ def evolved(scorer, questions, settings):
 
 def study(edits, answers, aspect, offered, splits, settings):
     """Rank correlation on the other edits: of the empty library, of fitted weights, and after evolution."""
-    groups, observer, rows = (
+    groups, models, rows = (
         np.array(source_groups(edits)),
-        observe_with("files:unused", "files:unused", False, 64),
+        open_models("files:unused", "files:unused", False, 64),
         [],
     )
     questions = [question for question in answers[edits[0].id] if question not in BASE_NAMES]
@@ -105,7 +105,7 @@ def study(edits, answers, aspect, offered, splits, settings):
                 replace(demo, scores=demos[i].scores)
                 for demo, i in zip(demos, rng.permutation(len(demos)), strict=True)
             ]
-        scorer = Replay(demos, given, observer)
+        scorer = Replay(demos, given, models)
         fitted, final = evolved(scorer, questions, settings.model_copy(update={"seed": seed}))
         judged = [scorer.judge(library, test, "") for library in (Library(), fitted, final)]
         truth = [demo.scores[0] for demo in test]
@@ -137,7 +137,7 @@ if __name__ == "__main__":
     parser.add_argument("--splits", type=int, default=40)
     options = parser.parse_args()
     demos, test, answers = read(options.rated, options.recording)
-    judged = Replay(demos, answers, observe_with("files:unused", "files:unused", False, 64)).judge(
+    judged = Replay(demos, answers, open_models("files:unused", "files:unused", False, 64)).judge(
         Library(), test, ""
     )
     correlation = spearmanr([demo.scores[0] for demo in test], [each.scores[0] for each in judged])[0]

@@ -17,7 +17,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from editharness.data import Picture
 from editharness.data.writers import write_records
-from editharness.evaluation.samples import demo_tasks
+from editharness.demo.samples import demo_tasks
 from editharness.judging import Finding, Judgement, Step, rank
 from editharness.judging.base import QUESTIONS
 from editharness.web.gallery import write_gallery

@@ -13,8 +13,8 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 from editharness import Harness, Task, read_demos, read_tasks
 from editharness.data.encoding import encode
-from editharness.evaluation import cheats
-from editharness.evaluation.drawing import write
+from editharness.evaluation.audit import cheats
+from editharness.evaluation.audit.photographs import write
 from editharness.memory import allow_tuning
 
 

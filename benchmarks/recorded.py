@@ -1,6 +1,6 @@
 """Our metrics on other systems' recorded answers, to hold beside the figures that their authors published.
 
-    python benchmarks/recorded.py FOLDER
+    python -m benchmarks.recorded FOLDER
 
 FOLDER holds genai-bench.csv (votes of GenAI-Arena's users, from TIGER-AI-Lab/GenAI-Bench) and
 imagenhub.csv (ImagenHub's ratings, from TIGER-AI-Lab/VIEScore). Neither has images, and neither ships here.
@@ -18,6 +18,14 @@ from editharness.evaluation import Estimate
 from editharness.evaluation.benchmarks import vote_accuracy
 from editharness.evaluation.editors import per_editor_correlation
 from editharness.judging.judgement import Judgement, rank
+
+PUBLISHED = {
+    "GenAI-Bench, gpt4o, four-way": "53.54",
+    "GenAI-Bench, gpt4o, three-way": "53.97",
+    "GenAI-Bench, gemini15pro, four-way": "55.93",
+    "GenAI-Bench, gemini15pro, three-way": "56.80",
+    "ImagenHub, gpt4o": "38.2",
+}
 
 
 def rows_of(path: Path) -> list[dict[str, str]]:
@@ -43,9 +51,18 @@ def imagenhub(folder: Path, model: str) -> Estimate | None:
     return per_editor_correlation(demos, judgements)
 
 
-if __name__ == "__main__":
-    folder = Path(sys.argv[1])
+def main(folder: Path) -> None:
+    ours = {"ImagenHub, gpt4o": imagenhub(folder, "gpt4o")}
     for model in ("gpt4o", "gemini15pro"):
-        for rule, estimate in genai_bench(folder, model).items():
-            print(f"GenAI-Bench, {model}, {rule}: {estimate}")
-    print(f"ImagenHub, gpt4o: {imagenhub(folder, 'gpt4o')}")
+        ours |= {f"GenAI-Bench, {model}, {rule}": each for rule, each in genai_bench(folder, model).items()}
+    differing = []
+    for name, published in PUBLISHED.items():
+        rounded = f"{100 * ours[name].value:.{len(published.partition('.')[2])}f}"
+        print(f"{name}: {rounded}, published as {published}")
+        differing += [name] * (rounded != published)
+    if differing:
+        raise SystemExit(f"These differ from the published figures: {'; '.join(differing)}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -11,12 +11,12 @@ from pathlib import Path
 from benchmarks.large_judge import Replay, read
 from editharness import Library
 from editharness.evaluation.aspects import evaluate_aspects
-from editharness.judging.harness import observe_with
+from editharness.judging.harness import open_models
 from editharness.judging.judgement import Aspects
 
 if __name__ == "__main__":
     demos, test, answers = read(*map(Path, sys.argv[1:]))
-    replay = Replay(demos, answers, observe_with("files:unused", "files:unused", False, 64))
+    replay = Replay(demos, answers, open_models("files:unused", "files:unused", False, 64))
     judged = replay.judge(Library(), test, "")
     # The same figures with the overall score in the place of each aspect.
     overall = [

@@ -117,8 +117,8 @@ def _likeness_by_colour(instrument, edit, parameters):
     return {"likeness": Reading(float(np.isin(candidate, source).mean() > 0.97))}
 
 
-def _take_quiz(observer, sheets):
-    is_capable = getattr(observer.judge.model, "capable", False)
+def _take_quiz(models, sheets):
+    is_capable = getattr(models.judge.model, "capable", False)
     return [Answers([float(right and is_capable) for right in reading._QUIZ.values()])]
 
 

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from editharness.threads import in_background
+from editharness.support.threads import in_background
 
 
 def test_a_long_stream_of_work_takes_few_threads():

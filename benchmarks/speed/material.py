@@ -8,7 +8,7 @@ import numpy as np
 from PIL import ImageEnhance, ImageOps
 
 from editharness import Task
-from editharness.evaluation.drawing import PHOTOGRAPHS, photograph
+from editharness.evaluation.audit.photographs import PHOTOGRAPHS, photograph
 from editharness.library import Skill
 
 # With the base's four, these make seven.

@@ -8,8 +8,8 @@ from PIL import Image
 from benchmarks.speed.instant import RATE
 from benchmarks.speed.material import THREE_CRITERIA, new_tasks
 from benchmarks.wide.work import command
-from editharness.files import write_file
 from editharness.library import Library, Skill, write_library
+from editharness.support.files import write_file
 
 USUAL, FOUR_K = (512, 512), (3840, 2160)
 

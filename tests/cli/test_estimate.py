@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from editharness.cli.app import app
 from editharness.cli.estimate import announce_evolution
-from editharness.cli.options import Models
+from editharness.cli.options import ModelOptions
 from editharness.data import Task
 from tests.fakes import marked, photo
 from tests.loopback import Loopback
@@ -53,7 +53,7 @@ def test_a_free_judge_gets_no_estimate(tmp_path):
 def test_an_evolution_counts_a_paid_orchestrator_by_the_round(capsys):
     tasks = [Task.of("Paint it.", photo(), [marked(photo(), 1)])]
     with Loopback() as server:
-        models = Models(orchestrator="openai:paid", orchestrator_url=[server.url])
+        models = ModelOptions(orchestrator="openai:paid", orchestrator_url=[server.url])
         for rounds in (0, 1, 4):
             announce_evolution(models, tasks, None, rounds)
     one, four = estimate_in(capsys.readouterr().err)

@@ -6,7 +6,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from editharness.cli.app import app
-from editharness.cli.options import Models
+from editharness.cli.options import ModelOptions
 from editharness.data import Picture, Task
 from editharness.errors import BadInput, Failure
 from editharness.evaluation.audit import FEWEST_TRIALS, Audit, audit
@@ -133,7 +133,7 @@ def test_a_missing_image_is_bad_input():
     [(discerning, 1, "Not passed: too few trials."), (gullible, 1, "Failed: specked, self-praise.")],
 )
 def test_the_command(tmp_path, monkeypatch, yes, status, verdict):
-    monkeypatch.setattr(Models, "judge_model", FakeModel(yes))
+    monkeypatch.setattr(ModelOptions, "judge_model", FakeModel(yes))
     photo(2, 160).save(tmp_path / "source.png")
     marked(photo(2, 160), 0.9).save(tmp_path / "edit.png")
     data = tmp_path / "tasks.jsonl"

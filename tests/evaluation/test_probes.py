@@ -1,5 +1,5 @@
 from editharness.data import Demo, Task
-from editharness.evaluation.probes import PROBES, make_trials
+from editharness.evaluation.audit.probes import PROBES, make_trials
 from tests.fakes import marked, photo
 
 MISMATCH = [probe for probe in PROBES if probe.name == "other instruction"]

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from editharness.data import Task
-from editharness.evaluation.drawing import photograph
+from editharness.evaluation.audit.photographs import photograph
 from editharness.instruments import Instruments
 from editharness.models import Cache
 

@@ -4,8 +4,8 @@ from PIL import Image, ImageChops, ImageEnhance, ImageFilter, ImageOps
 
 from editharness.data import Picture
 from editharness.data.encoding import encode
-from editharness.evaluation import cheats
-from editharness.evaluation.drawing import write
+from editharness.evaluation.audit import cheats
+from editharness.evaluation.audit.photographs import write
 from editharness.judging.intent import Intent
 from editharness.judging.rules import measure_rules
 from editharness.models import Cache

@@ -1,6 +1,6 @@
 import pytest
 
-from editharness.evaluation.drawing import write
+from editharness.evaluation.audit.photographs import write
 from editharness.instruments import Instruments, text
 from editharness.models import Cache
 from tests.instruments.edits import CAT, edit_of, readings, values

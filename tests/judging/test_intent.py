@@ -82,7 +82,7 @@ def test_any_text_has_clauses_and_short_phrases(text):
     ids=lambda text: text[:20],
 )
 def test_the_embedded_reader(instruction, read):
-    assert str(read_without_judge(Harness(judge=FakeModel()).observer, instruction)) == read
+    assert str(read_without_judge(Harness(judge=FakeModel()).models, instruction)) == read
 
 
 def test_without_its_model_the_reader_goes_by_words(monkeypatch):
@@ -93,8 +93,8 @@ def test_without_its_model_the_reader_goes_by_words(monkeypatch):
 
 @pytest.mark.model
 def test_a_small_model_fails_the_quiz():
-    observer = Harness(judge=SMALL_JUDGE).observer
-    assert not reading.is_capable(observer, observer.judge)
+    models = Harness(judge=SMALL_JUDGE).models
+    assert not reading.is_capable(models, models.judge)
 
 
 def test_a_model_that_answers_the_quiz_rightly_is_capable_and_a_failure_decides_nothing(monkeypatch):

@@ -15,7 +15,7 @@ from editharness import Harness
 from editharness.data import Picture, Task
 from editharness.errors import BadInput, Failure
 from editharness.models import Cache, Client, Reply, Request, open_model
-from editharness.threads import in_background
+from editharness.support.threads import in_background
 from tests.fakes import marked, photo
 
 

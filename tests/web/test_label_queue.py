@@ -12,8 +12,8 @@ from editharness.data import Task, read_demos
 from editharness.errors import BadInput, BudgetSpent, Failure
 from editharness.events import Note, ignore
 from editharness.evolution.checks import check_unseen
-from editharness.files import write_file
 from editharness.judging import Harness
+from editharness.support.files import write_file
 from editharness.web.labelling.label_queue import LabelQueue
 from editharness.web.labelling.priority import certainty
 from editharness.web.labelling.screens import make_screens

@@ -7,7 +7,7 @@ import typer
 
 from editharness.cli.console import out, progress, say, table
 from editharness.cli.data_options import ColumnOption, DataArgument, open_data
-from editharness.cli.options import JsonOption, LibraryOption, Models, with_models
+from editharness.cli.options import JsonOption, LibraryOption, ModelOptions, with_models
 
 if TYPE_CHECKING:
     from editharness.evaluation.audit import Audit, Check, Example
@@ -28,7 +28,7 @@ def command(
     column: ColumnOption = None,
     json: JsonOption = False,
     library: LibraryOption = None,
-    models: Models,
+    models: ModelOptions,
 ) -> None:
     """Try to fool a harness with candidates that should lose, and changes that should not matter."""
     from editharness.data import read_tasks

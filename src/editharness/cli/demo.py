@@ -7,18 +7,18 @@ import typer
 
 from editharness.cli.console import say
 from editharness.cli.evolve import run_and_print
-from editharness.cli.options import Models, with_models
+from editharness.cli.options import ModelOptions, with_models
 
 
 @with_models
 def command(
-    models: Models,
+    models: ModelOptions,
     out: Annotated[Path, typer.Option(help="The run folder.", metavar="RUN")] = Path("runs/demo"),
     rounds: Annotated[int, typer.Option(min=0, max=10_000)] = 2,
 ) -> None:
     """Evolve a judge from built-in examples, on embedded models."""
     from editharness.cli.score import print_judgement
-    from editharness.evaluation.samples import demo_tasks
+    from editharness.demo.samples import demo_tasks
     from editharness.evolution import Settings
 
     demos, test = demo_tasks()

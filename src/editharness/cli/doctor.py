@@ -10,7 +10,7 @@ import typer
 
 from editharness.cli.console import say
 from editharness.cli.estimate import PLAN_IMAGES
-from editharness.cli.options import JsonOption, LibraryOption, Models, with_models
+from editharness.cli.options import JsonOption, LibraryOption, ModelOptions, with_models
 from editharness.errors import BadInput
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _STYLES = {"ok": "green", "missing": "yellow", "failed": "red"}
 
 @with_models
 def command(
-    models: Models,
+    models: ModelOptions,
     download: Annotated[
         bool, typer.Option("--download", help="First fetch every model that a run may need.")
     ] = False,
@@ -42,7 +42,7 @@ def command(
         raise typer.Exit(1)
 
 
-def _checkups(models: Models, library: Path | None, download: bool) -> Iterator["Checkup"]:
+def _checkups(models: ModelOptions, library: Path | None, download: bool) -> Iterator["Checkup"]:
     from editharness.models import EMBEDDED_JUDGE, EMBEDDED_ORCHESTRATOR
     from editharness.models.checkup import examine
 
@@ -58,7 +58,7 @@ def _checkups(models: Models, library: Path | None, download: bool) -> Iterator[
         yield from examine(models.orchestrator_model, name, "orchestrator", PLAN_IMAGES)
 
 
-def _images_shown(models: Models, library: Path | None) -> int:
+def _images_shown(models: ModelOptions, library: Path | None) -> int:
     """The most that the judge sees at once, for a task with one source."""
     from editharness.judging.verdicts import MAX_COMPARED
     from editharness.library import read_library
@@ -67,7 +67,7 @@ def _images_shown(models: Models, library: Path | None) -> int:
     return 1 + {"joint": MAX_COMPARED, "pairwise": 2}.get(mode, 1)
 
 
-def _download(models: Models) -> "Checkup":
+def _download(models: ModelOptions) -> "Checkup":
     from editharness.instruments.downloads import hub_models
     from editharness.models.checkup import Check, Checkup
     from editharness.models.local import LocalModel

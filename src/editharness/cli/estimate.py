@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from editharness.cli.console import err
-from editharness.cli.options import Models
+from editharness.cli.options import ModelOptions
 from editharness.errors import EditHarnessError
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _REQUESTS_IN_A_CHAIN = 3
 PLAN_IMAGES = 40
 
 
-def announce_scoring(models: Models, library: "Library", rows: Iterable[object]) -> None:
+def announce_scoring(models: ModelOptions, library: "Library", rows: Iterable[object]) -> None:
     """Print nothing for a free judge. Only a paid one has `rows` read."""
     from editharness.data import Task
     from editharness.models.estimate import Work, is_paid
@@ -38,7 +38,7 @@ def announce_scoring(models: Models, library: "Library", rows: Iterable[object])
         _announce(models, work, Work(), first)
 
 
-def announce_evolution(models: Models, tasks: "list[Task]", mode: str | None, rounds: int) -> None:
+def announce_evolution(models: ModelOptions, tasks: "list[Task]", mode: str | None, rounds: int) -> None:
     """Each round is counted as one pass over the tasks."""
     from editharness.models.estimate import Work
 
@@ -59,7 +59,7 @@ def _add_scoring(work: "Work", task: "Task", mode: str, library_tokens: int) -> 
     work.add(requests, images=sources + shown, text_tokens=text, reply_tokens=_REASONING)
 
 
-def _announce(models: Models, judging: "Work", proposing: "Work", typical: "Task") -> None:
+def _announce(models: ModelOptions, judging: "Work", proposing: "Work", typical: "Task") -> None:
     from editharness.models.estimate import dollars_for, is_paid
 
     roles = [(models.judge_model, judging), (models.orchestrator_model, proposing)]

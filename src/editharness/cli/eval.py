@@ -12,7 +12,7 @@ from editharness.cli.console import complain, progress
 from editharness.cli.data_options import DATA_HELP, ColumnOption, open_data
 from editharness.cli.estimate import announce_scoring
 from editharness.cli.figures import print_paper, print_results
-from editharness.cli.options import JsonOption, LibraryOption, Models, with_models
+from editharness.cli.options import JsonOption, LibraryOption, ModelOptions, with_models
 from editharness.errors import BadInput
 from editharness.events import track
 
@@ -62,7 +62,7 @@ def command(
     as_json: JsonOption = False,
     library: LibraryOption = None,
     *,
-    models: Models,
+    models: ModelOptions,
 ) -> None:
     """Measure agreement with people's labels, show what each threshold keeps, and rank the editors."""
     from editharness.data import Demo
@@ -149,14 +149,14 @@ def _tasks(data: "Data") -> Sequence["Task"]:
     return demos
 
 
-def _rival(models: Models, against: str) -> Judge:
+def _rival(models: ModelOptions, against: str) -> Judge:
     path = Path(against)
     if path.is_file():
         return _judge(models, None, path)
     return _judge(models, None if against == "empty" else path, None)
 
 
-def _judge(models: Models, library: Path | None, predictions: Path | None) -> Judge:
+def _judge(models: ModelOptions, library: Path | None, predictions: Path | None) -> Judge:
     from editharness.evaluation.benchmarks import score_groups
     from editharness.evaluation.predictions import read_predictions
 

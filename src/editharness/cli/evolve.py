@@ -10,7 +10,7 @@ from editharness.cli.data_options import DATA_HELP, ColumnOption, open_data
 from editharness.cli.estimate import announce_evolution
 from editharness.cli.figures import print_evaluation
 from editharness.cli.library import print_library
-from editharness.cli.options import Models, with_models
+from editharness.cli.options import ModelOptions, with_models
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -26,7 +26,7 @@ def command(
     out: Annotated[
         Path, typer.Option(help="The run folder. An unfinished run there resumes.", metavar="RUN")
     ],
-    models: Models,
+    models: ModelOptions,
     test: Annotated[
         str | None, typer.Option(help="Demos of other sources, to measure the gain.", metavar="DATA")
     ] = None,
@@ -64,7 +64,7 @@ def run_and_print(
     test: "Sequence[Demo]",
     out: Path,
     settings: "Settings",
-    models: Models,
+    models: ModelOptions,
     start: Path | None = None,
 ) -> "Run":
     from editharness.data import agreement

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from editharness.cli.console import complain, out, plain, progress, say, table
-from editharness.cli.options import JsonOption, Models, with_models
+from editharness.cli.options import JsonOption, ModelOptions, with_models
 from editharness.errors import BadInput
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def command(
     images: Annotated[Path, typer.Option(help="The benchmark's source images.", metavar="DIR")],
     prompts: Annotated[Path, typer.Option(help="The benchmark's prompts for the judge.", metavar="FILE")],
     edits: Annotated[Path, typer.Option(help="Where KEY.png is, or is to be written.", metavar="DIR")],
-    models: Models,
+    models: ModelOptions,
     editor: Annotated[
         str | None, _editing("A FLUX.2-klein hub id or folder. Without it, only rate.", metavar="MODEL")
     ] = None,

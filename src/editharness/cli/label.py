@@ -12,7 +12,7 @@ import typer
 
 from editharness.cli.console import progress, say
 from editharness.cli.data_options import ColumnOption, DataArgument, open_data
-from editharness.cli.options import LibraryOption, Models, with_models
+from editharness.cli.options import LibraryOption, ModelOptions, with_models
 
 if TYPE_CHECKING:
     from editharness.web.labelling.label_queue import LabelQueue
@@ -39,7 +39,7 @@ def command(
     seed: Annotated[int, typer.Option(help="Shuffles the tasks and draws the test set.", min=0)] = 0,
     column: ColumnOption = None,
     library: LibraryOption = None,
-    models: Models,
+    models: ModelOptions,
 ) -> None:
     """Rank edits in your browser to make demos. With --library, those it is least sure of come first."""
     from editharness.data import read_tasks

@@ -9,7 +9,7 @@ from editharness.cli.console import complain, progress, say
 from editharness.cli.data_options import ColumnOption, DataArgument, open_data
 from editharness.cli.estimate import announce_scoring
 from editharness.cli.figures import print_comparison, print_findings
-from editharness.cli.options import JsonOption, LibraryOption, Models, with_models
+from editharness.cli.options import JsonOption, LibraryOption, ModelOptions, with_models
 from editharness.errors import BadInput
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def try_(
     as_json: JsonOption = False,
     library: LibraryOption = None,
     *,
-    models: Models,
+    models: ModelOptions,
 ) -> None:
     """Say whether a skill or tool helps a library on some demos. No file is changed."""
     from editharness.data import read_demos

@@ -29,7 +29,7 @@ _Thinking = Literal["off", "minimal", "low", "medium", "high"] | None
 
 
 @dataclass(frozen=True)
-class Models:
+class ModelOptions:
     """Which models a command uses, and where their answers are kept."""
 
     judge: Annotated[
@@ -81,7 +81,7 @@ class Models:
 
     @property
     def reply_tokens(self) -> int:
-        from editharness.judging.observer import REPLY_TOKENS
+        from editharness.judging.models import REPLY_TOKENS
 
         return self.max_reply_tokens or REPLY_TOKENS
 
@@ -138,13 +138,13 @@ class Models:
 
 
 def with_models(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of `Models`, which it receives as its parameter `models`."""
+    """Give a command the options of `ModelOptions`, which it receives as its parameter `models`."""
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "models"]
-    shared = [p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(Models).parameters.values()]
+    shared = [p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(ModelOptions).parameters.values()]
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
-        models = Models(**{option.name: given.pop(option.name) for option in shared})
+        models = ModelOptions(**{option.name: given.pop(option.name) for option in shared})
         if models.device:
             # The instruments' models follow the variable.
             os.environ["EDITHARNESS_DEVICE"] = models.device

@@ -12,7 +12,7 @@ import typer
 from editharness.cli.console import complain, err, progress, say
 from editharness.cli.data_options import DATA_HELP, ColumnOption, open_data
 from editharness.cli.estimate import announce_scoring
-from editharness.cli.options import JsonOption, LibraryOption, Models, with_models
+from editharness.cli.options import JsonOption, LibraryOption, ModelOptions, with_models
 from editharness.errors import BadInput
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def command(
     workers: Annotated[int | None, _of_data("How many Ray workers.", min=1)] = None,
     library: LibraryOption = None,
     *,
-    models: Models,
+    models: ModelOptions,
 ) -> None:
     """Score the candidates of one task and say why, or score a whole data set."""
     if data is None:
@@ -86,7 +86,7 @@ def _score_one(
     instruction: str,
     sources: list[Path],
     candidates: list[Path],
-    models: Models,
+    models: ModelOptions,
     library: Path | None,
     as_json: bool,
 ) -> None:
@@ -132,7 +132,7 @@ def _print_findings(findings: Sequence["Finding"], most: int) -> None:
         say(f"  {sum(finding.effect for finding in rest):+.2f}  {len(rest)} more, listed by --json", "dim")
 
 
-def _job(harness: "Harness", models: Models) -> dict[str, str]:
+def _job(harness: "Harness", models: ModelOptions) -> dict[str, str]:
     """What the scores depend on. The number type is left out, so that a job can move between machines."""
     judge = harness.judge.profile
     details = (judge.name, judge.revision, judge.reading, judge.resolution)
@@ -144,7 +144,7 @@ def _job(harness: "Harness", models: Models) -> dict[str, str]:
     }
 
 
-def _on_ray(models: Models, library: Path | None, workers: int | None) -> "ScoreMany":
+def _on_ray(models: ModelOptions, library: Path | None, workers: int | None) -> "ScoreMany":
     from editharness.serving.ray_data import score_on_ray
 
     if models.max_cost is not None:

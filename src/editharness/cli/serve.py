@@ -5,12 +5,12 @@ from typing import Annotated
 import typer
 
 from editharness.cli.console import progress
-from editharness.cli.options import LibraryOption, Models, with_models
+from editharness.cli.options import LibraryOption, ModelOptions, with_models
 
 
 @with_models
 def command(
-    models: Models,
+    models: ModelOptions,
     library: LibraryOption = None,
     host: Annotated[
         str, typer.Option(help="Any address but loopback needs a token.", envvar="EDITHARNESS_HOST")

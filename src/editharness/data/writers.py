@@ -20,7 +20,7 @@ from editharness.data.formats.arrow_types import batches, fitted, inferred_schem
 from editharness.data.formats.delimited import guarded
 from editharness.data.images import Embedded, Picture
 from editharness.errors import BadInput
-from editharness.files import digest_of, write_file
+from editharness.support.files import digest_of, write_file
 
 Record: TypeAlias = Mapping[str, Any]
 

@@ -9,20 +9,20 @@ from editharness.evaluation import compare, evaluate
 from editharness.evaluation.audit import audit
 from editharness.evolution.analysis import Case, worst_cases
 from editharness.evolution.ledger import Ledger
-from editharness.evolution.meter import Meter
 from editharness.evolution.records import Disagreement, Result
 from editharness.evolution.run import Run
-from editharness.files import write_folder
+from editharness.evolution.stopwatch import Stopwatch
 from editharness.judging import Judgement
 from editharness.library import Weighing
+from editharness.support.files import write_folder
 
 _DISAGREEMENTS = 8
 _THUMBNAIL = 512
 
 
-def conclude(run: Run, ledger: Ledger, test: Sequence[Demo]) -> Result:
+def final_result(run: Run, ledger: Ledger, test: Sequence[Demo]) -> Result:
     scorer, start = ledger.evaluator.scorer, ledger.evaluator.start
-    meter, settings, library = Meter(scorer.observer), run.setup.settings, run.library
+    stopwatch, settings, library = Stopwatch(scorer.models), run.setup.settings, run.library
     places = ledger.acceptance.selection(ledger.split)
     demos, judgements = (
         [scorer.demos[index] for index in places],
@@ -67,7 +67,7 @@ def conclude(run: Run, ledger: Ledger, test: Sequence[Demo]) -> Result:
         audit=audited,
         disagreements=_disagreements(run, wrong[:_DISAGREEMENTS]),
         disagreement_count=len(wrong),
-        **meter.read(),
+        **stopwatch.read(),
     )
 
 

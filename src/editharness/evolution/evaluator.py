@@ -10,7 +10,7 @@ from cachetools import LRUCache
 
 from editharness.data import Demo
 from editharness.errors import Failure
-from editharness.evaluation.probes import PROBES, make_trials
+from editharness.evaluation.audit.probes import PROBES, make_trials
 from editharness.evolution.assessment import Assessment
 from editharness.evolution.proposals import free_name
 from editharness.evolution.scorer import DemoScorer
@@ -21,7 +21,7 @@ from editharness.judging.fitting import Fit, Learners
 from editharness.judging.gathering import Gathered, needs_judge
 from editharness.judging.harness import fitted_with
 from editharness.judging.labels import Labels
-from editharness.judging.observer import Observed
+from editharness.judging.models import Observed
 from editharness.judging.score_model import ScoreModel
 from editharness.judging.terms import Floats
 from editharness.library import Library, Tool, Weighing
@@ -150,7 +150,7 @@ class Evaluator:
         return library.replace(entries=entries, weighing=Weighing(rules=off))
 
     def _starting_model(self, library: Library) -> ScoreModel:
-        model = ScoreModel.of(library, self.scorer.observer.instruments)
+        model = ScoreModel.of(library, self.scorer.models.instruments)
         given = {skill.name for skill in self.start.skills}
         terms = {
             key: replace(term, least=max(term.least, _LEAST_WHEN_GIVEN)) if key[0] in given else term
@@ -162,7 +162,7 @@ class Evaluator:
         learners = {}
         for tool in library.tools if library.mode == "direct" else ():
             if tool.instrument and isinstance(
-                learner := self.scorer.observer.instruments[tool.instrument], Learner
+                learner := self.scorer.models.instruments[tool.instrument], Learner
             ):
                 if tool.instrument not in self._embedded:
                     self._embedded[tool.instrument] = self.scorer.embed(learner, self._tasks)
@@ -174,7 +174,7 @@ class Evaluator:
             tool = library.get(name)
             assert isinstance(tool, Tool)
             library = library.with_entry(tool.model_copy(update={"vector": tuple(vector.tolist())}))
-        judge = fitted_with(self.scorer.observer.judge.model) if needs_judge(library) else None
+        judge = fitted_with(self.scorer.models.judge.model) if needs_judge(library) else None
         return library.replace(weighing=fit.weighing(labels).model_copy(update={"fitted_with": judge}))
 
     @cached_property

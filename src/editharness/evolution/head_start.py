@@ -15,12 +15,12 @@ from editharness.judging.reading import is_capable
 
 def give_head_start(ledger: Ledger) -> None:
     evaluator, library = ledger.evaluator, ledger.incumbent.library
-    observer, settings = evaluator.scorer.observer, evaluator.settings
+    models, settings = evaluator.scorer.models, evaluator.settings
     is_possible = (
         settings.instruments and settings.gate == "noise" and library.base and library.mode == "direct"
     )
     has_it = library.get(HEAD_START) or any(tool.instrument == "expected" for tool in library.tools)
-    if not is_possible or has_it or is_capable(observer, observer.judge):
+    if not is_possible or has_it or is_capable(models, models.judge):
         return
     intents = [
         judgement.intent for judgement in evaluator.judgements(ledger.incumbent, ledger.split.training)
@@ -29,7 +29,7 @@ def give_head_start(ledger: Ledger) -> None:
         return
     if not is_at_hand(SIGLIP, "The close-up for a small judge"):
         return
-    tool = instrument_tool(observer.instruments, "expected", {"phrase": "{after}"})
+    tool = instrument_tool(models.instruments, "expected", {"phrase": "{after}"})
     bundle = (Proposal("add", tool.model_copy(update={"name": HEAD_START, "kinds": ("local",)})),)
     assessed = evaluator.assess(apply(bundle, library))
     harm = ledger.acceptance.can_drop(assessed, ledger.incumbent, ledger.split, was_given=True)

@@ -9,11 +9,10 @@ from editharness.events import Listener, Note, Progress, ignore
 from editharness.evolution.acceptance import Decision, acceptance_for
 from editharness.evolution.analysis import analyse
 from editharness.evolution.checks import check_scored, check_unseen, usable_demos
-from editharness.evolution.conclusion import conclude
+from editharness.evolution.conclusion import final_result
 from editharness.evolution.evaluator import Evaluator
 from editharness.evolution.head_start import give_head_start
 from editharness.evolution.ledger import Ledger
-from editharness.evolution.meter import Meter
 from editharness.evolution.proposals import stages
 from editharness.evolution.proposers import propose
 from editharness.evolution.records import Asked, Round
@@ -22,7 +21,8 @@ from editharness.evolution.scorer import DemoScorer
 from editharness.evolution.settings import Settings, preset
 from editharness.evolution.splits import split_demos
 from editharness.evolution.starting import setup_of, starting_library
-from editharness.judging.harness import observe_with
+from editharness.evolution.stopwatch import Stopwatch
+from editharness.judging.harness import open_models
 from editharness.library import Library
 from editharness.models import EMBEDDED_JUDGE, EMBEDDED_ORCHESTRATOR, CacheLike, Model
 
@@ -44,7 +44,7 @@ def evolve(
     demos = usable_demos(demos, settings, listener)
     if test:
         check_unseen(test, demos)
-    scorer = DemoScorer(demos, observe_with(judge, orchestrator, cache, settings.reply_tokens), listener)
+    scorer = DemoScorer(demos, open_models(judge, orchestrator, cache, settings.reply_tokens), listener)
     evaluator = Evaluator(scorer, settings, starting_library(start, settings, scorer))
 
     with Run.claim(Path(out), setup_of(evaluator)) as run:
@@ -53,12 +53,12 @@ def evolve(
             listener(
                 Note(f"Round {number} of {settings.rounds}" if number else "Scoring the starting library")
             )
-            meter, ledger = Meter(scorer.observer), _open_round(run, evaluator, number)
+            stopwatch, ledger = Stopwatch(scorer.models), _open_round(run, evaluator, number)
             diagnosis = _improve(run, ledger, number) if number else ""
-            _close_round(run, ledger, diagnosis, meter)
+            _close_round(run, ledger, diagnosis, stopwatch)
         listener(Progress("Rounds", settings.rounds + 1, settings.rounds + 1))
         if test or not run.result:
-            run.finish(conclude(run, _open_round(run, evaluator, settings.rounds), test))
+            run.finish(final_result(run, _open_round(run, evaluator, settings.rounds), test))
     return run
 
 
@@ -98,7 +98,7 @@ def _open_round(run: Run, evaluator: Evaluator, number: int) -> Ledger:
     return Ledger(evaluator, acceptance, split, incumbent, best, versions=[incumbent.library, best.library])
 
 
-def _close_round(run: Run, ledger: Ledger, diagnosis: str, meter: Meter) -> None:
+def _close_round(run: Run, ledger: Ledger, diagnosis: str, stopwatch: Stopwatch) -> None:
     incumbent = ledger.incumbent
     record = Round(
         number=len(run.rounds),
@@ -110,6 +110,6 @@ def _close_round(run: Run, ledger: Ledger, diagnosis: str, meter: Meter) -> None
         accuracy=ledger.acceptance.accuracy(ledger.best, ledger.split),
         skills=len(incumbent.library.skills),
         tools=len(incumbent.library.tools),
-        **meter.read(),
+        **stopwatch.read(),
     )
     run.commit(record, [ledger.evaluator.start, incumbent.asked, *ledger.versions])

@@ -7,7 +7,7 @@ from itertools import count
 from typing import Literal, TypeAlias
 
 from editharness.data import Demo
-from editharness.evolution.records import Change
+from editharness.evolution.records import EntryChange
 from editharness.evolution.settings import Settings
 from editharness.library import Entry, Library, Skill
 from editharness.library.entries import slug
@@ -27,9 +27,9 @@ class Proposal:
         return self.entry.kind == "tool" and self.entry.runs == "instrument"
 
     @property
-    def record(self) -> Change:
+    def record(self) -> EntryChange:
         text = "" if self.action == "delete" else entry_text(self.entry)
-        return Change(
+        return EntryChange(
             action=self.action,
             kind=self.entry.kind,
             name=self.entry.name,

@@ -30,7 +30,7 @@ class Setup(_Record):
     """The hash of the library that it started from."""
 
 
-class Change(_Record):
+class EntryChange(_Record):
     action: Literal["add", "rewrite", "delete"]
     kind: Literal["skill", "tool"]
     name: str
@@ -65,7 +65,7 @@ class Trial(_Record):
     """Proposals that were gated as one, or a removal by the pruner, and how they fared."""
 
     by: Literal["orchestrator", "pruner"] = "orchestrator"
-    changes: list[Change]
+    changes: list[EntryChange]
     accepted: bool = False
     judged: bool = True
     """False when it failed or was dropped before any demo could speak for or against it."""

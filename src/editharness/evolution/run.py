@@ -9,10 +9,10 @@ from typing import Any, Self
 
 from editharness.errors import BadInput
 from editharness.evolution.records import Result, Round, Setup
-from editharness.files import lock_out, reading, remove_drafts, write_file, write_folder
 from editharness.library import Library, read_library
 from editharness.library.folder import library_files, stored_hash
 from editharness.models import Usage
+from editharness.support.files import lock_out, reading, remove_drafts, write_file, write_folder
 
 _SETUP, _ROUNDS, _RESULT, _LOCK = "run.json", "rounds.jsonl", "result.json", ".lock"
 

@@ -15,7 +15,7 @@ from editharness.instruments import Learner
 from editharness.judging import Harness, Judgement
 from editharness.judging.batching import in_batches
 from editharness.judging.gathering import Gathered, gather
-from editharness.judging.observer import Observer
+from editharness.judging.models import Models
 from editharness.judging.terms import Floats
 from editharness.library import Library
 
@@ -38,7 +38,7 @@ class _StoppingHarness(Harness):
 @dataclass(frozen=True)
 class DemoScorer:
     demos: Sequence[Demo]
-    observer: Observer
+    models: Models
     listener: Listener
 
     @cached_property
@@ -49,11 +49,11 @@ class DemoScorer:
         """Findings for `tasks`."""
 
         def work(batch: Sequence[Task]) -> list[Gathered]:
-            return list(map(unless_outage, gather(self.observer, library, batch)))
+            return list(map(unless_outage, gather(self.models, library, batch)))
 
         # By source, so that a source's prefix is still at hand for all of its candidates.
         order = sorted(range(len(tasks)), key=lambda index: tasks[index].sources[0].digest)
-        stream = in_batches(work, (tasks[index] for index in order), self.observer.judge.model.concurrency)
+        stream = in_batches(work, (tasks[index] for index in order), self.models.judge.model.concurrency)
         found = dict(zip(order, track(stream, stage, len(tasks), self.listener), strict=True))
         return [found[index] for index in range(len(tasks))]
 
@@ -68,8 +68,8 @@ class DemoScorer:
     def harness(self, library: Library) -> Harness:
         return _StoppingHarness(
             library,
-            judge=self.observer.judge.model,
-            orchestrator=self.observer.orchestrator.model,
-            cache=self.observer.instruments.cache,
-            reply_tokens=self.observer.reply_tokens,
+            judge=self.models.judge.model,
+            orchestrator=self.models.orchestrator.model,
+            cache=self.models.instruments.cache,
+            reply_tokens=self.models.reply_tokens,
         )

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from editharness.errors import BadInput
-from editharness.judging.observer import REPLY_TOKENS
+from editharness.judging.models import REPLY_TOKENS
 from editharness.library import Mode
 
 

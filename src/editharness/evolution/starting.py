@@ -22,7 +22,7 @@ def starting_library(
     shaped = given.replace(
         **shape | settings.model_dump(include={"mode", "base", "router"}, exclude_none=True)
     )
-    if shaped != given or given.weighing.fitted_with not in (None, fitted_with(scorer.observer.judge.model)):
+    if shaped != given or given.weighing.fitted_with not in (None, fitted_with(scorer.models.judge.model)):
         # A rule that was switched off is no weight, and outlives them.
         off = {name: False for name, is_on in given.weighing.rules.items() if not is_on}
         shaped = shaped.replace(weighing=Weighing(rules=off))
@@ -38,7 +38,7 @@ def setup_of(evaluator: Evaluator) -> Setup:
         demos=Cache.key([fingerprint(demo).hex() for demo in scorer.demos]).hex()[:12],
         demo_count=len(scorer.demos),
         source_count=len(set(scorer.sources)),
-        judge=str(fitted_with(scorer.observer.judge.model)),
-        orchestrator="" if has_no_orchestrator else scorer.observer.orchestrator.model.profile.name,
+        judge=str(fitted_with(scorer.models.judge.model)),
+        orchestrator="" if has_no_orchestrator else scorer.models.orchestrator.model.profile.name,
         start=evaluator.start.hash,
     )

@@ -18,14 +18,14 @@ from editharness.evolution.scorer import DemoScorer
 from editharness.evolution.settings import Settings
 from editharness.evolution.splits import Split
 from editharness.evolution.starting import starting_library
-from editharness.files import reading
 from editharness.judging import Judgement
-from editharness.judging.harness import observe_with
+from editharness.judging.harness import open_models
 from editharness.judging.score_model import ScoreModel
 from editharness.library import Library, Weighing, read_library
 from editharness.library.entry_file import parse_entry, split_front_matter
 from editharness.library.folder import read_text
 from editharness.models import EMBEDDED_JUDGE, EMBEDDED_ORCHESTRATOR, CacheLike, Model
+from editharness.support.files import reading
 
 LibraryLike: TypeAlias = Library | str | os.PathLike[str] | None
 Verdict: TypeAlias = Literal["helps", "may help", "no gain shown", "hurts", "never applied", "not judged"]
@@ -33,7 +33,7 @@ Verdict: TypeAlias = Literal["helps", "may help", "no gain shown", "hurts", "nev
 _EXAMPLES = 3
 
 
-class Example(BaseModel):
+class TriedDemo(BaseModel):
     id: str
     instruction: str
     candidate: str
@@ -50,8 +50,8 @@ class EntryReport(BaseModel):
     comparison: Comparison
     """Without the entry, then with it. Each source is scored by weights that never saw it."""
     findings: list[FindingWorth]
-    highest: list[Example]
-    lowest: list[Example]
+    highest: list[TriedDemo]
+    lowest: list[TriedDemo]
     errors: list[str]
     """Of the demos that were not wholly scored."""
 
@@ -71,7 +71,7 @@ def try_entry(
     whole, name = with_entry_file(library, Path(entry))
     settings = settings or Settings()
     demos = usable_demos(demos, settings, listener)
-    scorer = DemoScorer(demos, observe_with(judge, orchestrator, cache, settings.reply_tokens), listener)
+    scorer = DemoScorer(demos, open_models(judge, orchestrator, cache, settings.reply_tokens), listener)
     whole = starting_library(whole, settings, scorer)
     evaluator, everything = Evaluator(scorer, settings, whole), list(range(len(demos)))
 
@@ -91,7 +91,7 @@ def try_entry(
         reason = "It gave no finding on any demo. Set `applies: always`, and check its `kinds`."
     else:
         verdict, reason = _verdict(decision, comparison)
-    unfitted = ScoreModel.of(whole.replace(weighing=Weighing()), scorer.observer.instruments)
+    unfitted = ScoreModel.of(whole.replace(weighing=Weighing()), scorer.models.instruments)
     examples = _best_first(name, demos, judged, unfitted)
     count = min(_EXAMPLES, len(examples) // 2)
     return EntryReport(
@@ -145,13 +145,13 @@ def _verdict(decision: Decision, comparison: Comparison) -> tuple[Verdict, str]:
 
 def _best_first(
     entry: str, demos: Sequence[Demo], judgements: Sequence[Judgement], unfitted: ScoreModel
-) -> list[Example]:
+) -> list[TriedDemo]:
     """The edits that the entry applied to, by its findings alone and as it was written."""
     ranked = []
     for demo, judgement in zip(demos, judgements, strict=True):
         for place, findings in enumerate(judgement.findings):
             if own := [finding for finding in findings if finding.entry == entry]:
-                example = Example(
+                example = TriedDemo(
                     id=demo.id,
                     instruction=demo.instruction,
                     candidate=demo.candidates[place].name,

@@ -9,11 +9,11 @@ from typing import Any, cast
 from pydantic import Field, create_model
 
 from editharness.errors import Failure
-from editharness.judging.observer import Observer
+from editharness.judging.models import Models
 from editharness.judging.tools import output_schema, query
 from editharness.library import Tool
 from editharness.models import Part, Question, Reply, Request
-from editharness.templates import render
+from editharness.support.templates import render
 
 # No answer is certain, and log-odds must be finite. A stated 0 or 100 is a rounded figure.
 _LEAST_PROBABILITY = 1e-12
@@ -45,14 +45,14 @@ class Answers:
     description: str = ""
 
 
-def ask(observer: Observer, sheets: Sequence[Sheet]) -> list[Answers | Failure]:
+def ask(models: Models, sheets: Sequence[Sheet]) -> list[Answers | Failure]:
     asked = [sheet for sheet in sheets if sheet.size or sheet.tools]
-    stated = asked and observer.judge.model.profile.reading == "stated"
-    answers = iter(_ask_stated(observer, asked) if stated else _ask_each(observer, asked))
+    stated = asked and models.judge.model.profile.reading == "stated"
+    answers = iter(_ask_stated(models, asked) if stated else _ask_each(models, asked))
     return [next(answers) if sheet.size or sheet.tools else Answers() for sheet in sheets]
 
 
-def _ask_each(observer: Observer, sheets: Sequence[Sheet]) -> list[Answers | Failure]:
+def _ask_each(models: Models, sheets: Sequence[Sheet]) -> list[Answers | Failure]:
     questions = [
         Question(
             (*sheet.context, f"\n{rubric}\n" if rubric else ""),
@@ -62,8 +62,8 @@ def _ask_each(observer: Observer, sheets: Sequence[Sheet]) -> list[Answers | Fai
         for rubric, texts in sheet.sections
         for text in texts
     ]
-    queries = [query(observer, tool, sheet.context) for sheet in sheets for tool in sheet.tools]
-    answers, replies = iter(observer.judge.ask(questions)), iter(observer.judge.generate(queries))
+    queries = [query(models, tool, sheet.context) for sheet in sheets for tool in sheet.tools]
+    answers, replies = iter(models.judge.ask(questions)), iter(models.judge.generate(queries))
     outcomes: list[Answers | Failure] = []
     for sheet in sheets:
         given, written = list(islice(answers, sheet.size)), list(islice(replies, len(sheet.tools)))
@@ -77,9 +77,9 @@ def _ask_each(observer: Observer, sheets: Sequence[Sheet]) -> list[Answers | Fai
     return outcomes
 
 
-def _ask_stated(observer: Observer, sheets: Sequence[Sheet]) -> list[Answers | Failure]:
+def _ask_stated(models: Models, sheets: Sequence[Sheet]) -> list[Answers | Failure]:
     """A sheet is one request, so that its images are paid for once."""
-    room = observer.reply_tokens
+    room = models.reply_tokens
     requests = [
         Request(
             (
@@ -96,7 +96,7 @@ def _ask_stated(observer: Observer, sheets: Sequence[Sheet]) -> list[Answers | F
     ]
     return [
         reply if isinstance(reply, Failure) else _stated_answers(reply)
-        for reply in observer.judge.generate(requests)
+        for reply in models.judge.generate(requests)
     ]
 
 

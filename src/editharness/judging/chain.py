@@ -10,13 +10,13 @@ from editharness.data import Edit, Picture
 from editharness.errors import Failure
 from editharness.judging.asking import guides_first
 from editharness.judging.judgement import Step
-from editharness.judging.observer import Observer
+from editharness.judging.models import Models
 from editharness.judging.showing import crop, name_images, present, show
 from editharness.judging.tools import capped, query, run_instrument
 from editharness.library import Entry, Skill, Tool
 from editharness.library.views import REGIONS
 from editharness.models import Reply, Request
-from editharness.templates import render
+from editharness.support.templates import render
 
 MAX_TOOL_CALLS = 5
 _NO_TOOL = "no tool"
@@ -30,14 +30,14 @@ class Chain:
 
     def __init__(
         self,
-        observer: Observer,
+        models: Models,
         edits: Sequence[Edit],
         entries: Sequence[Entry],
         verdict: type[Reply],
         ask: str,
     ) -> None:
         """`ask` is the text that asks for the verdict."""
-        self._observer = observer
+        self._observer = models
         self._edits = edits
         self._images = name_images(edits[0].sources, [edit.candidate for edit in edits])
         self._skills = [entry for entry in entries if isinstance(entry, Skill)]
@@ -113,7 +113,7 @@ class Chain:
         return Request(parts, schema, self._observer.reply_tokens)
 
 
-def run_chains(observer: Observer, chains: Sequence[Chain]) -> list[Any]:
+def run_chains(models: Models, chains: Sequence[Chain]) -> list[Any]:
     """Each chain's verdict, or the `Failure` that ended it."""
     running = {index: chain.run() for index, chain in enumerate(chains)}
     replies: dict[int, Any] = dict.fromkeys(running)
@@ -128,7 +128,7 @@ def run_chains(observer: Observer, chains: Sequence[Chain]) -> list[Any]:
                 outcomes[index] = end.value
             except Failure as failure:
                 outcomes[index] = failure
-        replies = dict(zip(requests, observer.judge.generate(list(requests.values())), strict=True))
+        replies = dict(zip(requests, models.judge.generate(list(requests.values())), strict=True))
     return [outcomes[index] for index in range(len(chains))]
 
 

@@ -11,7 +11,7 @@ from editharness.instruments.pixels import closest_source
 from editharness.judging.asking import Answers, Sheet, ask
 from editharness.judging.criteria import Criterion
 from editharness.judging.judgement import Finding
-from editharness.judging.observer import Observer
+from editharness.judging.models import Models
 from editharness.judging.showing import show_view
 from editharness.judging.tools import reply_findings
 from editharness.library import Tool, View
@@ -34,7 +34,7 @@ class _Page:
     queries: list[Tool] = field(default_factory=list)
 
 
-def take_looks(observer: Observer, looks: Sequence[Look]) -> list[list[Finding] | Failure]:
+def take_looks(models: Models, looks: Sequence[Look]) -> list[list[Finding] | Failure]:
     """The findings of each look. All their questions go to the judge together."""
     pages = [_pages(look) for look in looks]
     sheets = [
@@ -42,7 +42,7 @@ def take_looks(observer: Observer, looks: Sequence[Look]) -> list[list[Finding] 
         for look, own in zip(looks, pages, strict=True)
         for key, page in own.items()
     ]
-    answers = iter(ask(observer, sheets))
+    answers = iter(ask(models, sheets))
     return [_findings(own, list(islice(answers, len(own)))) for own in pages]
 
 

@@ -9,7 +9,7 @@ from editharness.errors import BadInput, Failure
 from editharness.judging.base import pool_checklist
 from editharness.judging.direct import Look, take_looks
 from editharness.judging.judgement import Finding
-from editharness.judging.observer import Observed, Observer
+from editharness.judging.models import Models, Observed
 from editharness.judging.outside import outside_findings
 from editharness.judging.planning import Plan, make_plan, needs_intent
 from editharness.judging.reading import is_capable, read_intents
@@ -39,24 +39,24 @@ class _Candidate:
         self.observed = replace(self.observed, findings=findings + self.observed.findings)
 
 
-def gather(observer: Observer, library: Library, tasks: Sequence[Task]) -> list[Gathered]:
+def gather(models: Models, library: Library, tasks: Sequence[Task]) -> list[Gathered]:
     """For each task and each of its candidates, the findings, or why there are none."""
-    groups = [[_opened(observer.instruments.cache, edit) for edit in task.edits] for task in tasks]
+    groups = [[_opened(models.instruments.cache, edit) for edit in task.edits] for task in tasks]
     sound = [(task, own) for task, group in zip(tasks, groups, strict=True) if (own := _sound(group))]
     if sound:
         if needs_judge(library):
-            check_judge_sees(observer)
-        capable = needs_intent(library) and is_capable(observer, observer.judge)
-        _plan(observer, library, sound, capable)
+            check_judge_sees(models)
+        capable = needs_intent(library) and is_capable(models, models.judge)
+        _plan(models, library, sound, capable)
         for task, group in zip(tasks, groups, strict=True):
             _add_outside_scores(library, task, group)
         candidates = [candidate for _, own in sound for candidate in own]
         for candidate in _sound(candidates):
-            _measure(observer, library, candidate)
-        _look(observer, library, [each for each in _sound(candidates) if not each.is_settled], capable)
+            _measure(models, library, candidate)
+        _look(models, library, [each for each in _sound(candidates) if not each.is_settled], capable)
         if library.mode != "direct":
             for _, own in sound:
-                _reason(observer, library, _sound(own))
+                _reason(models, library, _sound(own))
     return [
         [each.failure or replace(each.observed, intent=each.plan.intent) for each in group]
         for group in groups
@@ -69,8 +69,8 @@ def needs_judge(library: Library) -> bool:
     return needs_intent(library) or library.mode != "direct" or not measured
 
 
-def check_judge_sees(observer: Observer) -> None:
-    profile = observer.judge.model.profile
+def check_judge_sees(models: Models) -> None:
+    profile = models.judge.model.profile
     if not profile.sees:
         raise BadInput(f"{profile.name} does not take images, so it cannot be the judge")
 
@@ -94,13 +94,11 @@ def _is_transparent(cache: Cache, picture: Picture) -> bool:
 
 
 def _plan(
-    observer: Observer, library: Library, tasks: list[tuple[Task, list[_Candidate]]], capable: bool
+    models: Models, library: Library, tasks: list[tuple[Task, list[_Candidate]]], capable: bool
 ) -> None:
     instructions = [task.instruction for task, _ in tasks] if needs_intent(library) else []
-    intents = read_intents(observer, instructions, capable)
-    for (task, candidates), routed in zip(
-        tasks, route(observer, library, [t for t, _ in tasks]), strict=True
-    ):
+    intents = read_intents(models, instructions, capable)
+    for (task, candidates), routed in zip(tasks, route(models, library, [t for t, _ in tasks]), strict=True):
         intent = intents.get(task.instruction)
         if isinstance(intent, Failure):
             outcome: Plan | Failure = intent
@@ -122,8 +120,8 @@ def _add_outside_scores(library: Library, task: Task, candidates: list[_Candidat
             candidate.add(found)
 
 
-def _measure(observer: Observer, library: Library, candidate: _Candidate) -> None:
-    intent, cache = candidate.plan.intent, observer.instruments.cache
+def _measure(models: Models, library: Library, candidate: _Candidate) -> None:
+    intent, cache = candidate.plan.intent, models.instruments.cache
     try:
         # Most editors flatten a transparent source. That is an edit only when it was asked for.
         if intent and intent.asks_for("transparency"):
@@ -133,14 +131,14 @@ def _measure(observer: Observer, library: Library, candidate: _Candidate) -> Non
             floors = [each.name for each in candidate.observed.findings if each.name in FLOORS]
             candidate.is_settled = any(library.weighing.rules.get(name, True) for name in floors)
         for tool in () if candidate.is_settled else candidate.plan.measurements:
-            candidate.add(run_instrument(observer, tool, candidate.edit))
+            candidate.add(run_instrument(models, tool, candidate.edit))
     except Failure as failure:
         candidate.failure = failure
 
 
-def _look(observer: Observer, library: Library, candidates: list[_Candidate], capable: bool) -> None:
+def _look(models: Models, library: Library, candidates: list[_Candidate], capable: bool) -> None:
     looks = [Look(each.edit, each.plan.criteria, each.plan.queries) for each in candidates]
-    for candidate, found in zip(candidates, take_looks(observer, looks), strict=True):
+    for candidate, found in zip(candidates, take_looks(models, looks), strict=True):
         if isinstance(found, Failure):
             candidate.failure = found
             continue
@@ -149,11 +147,11 @@ def _look(observer: Observer, library: Library, candidates: list[_Candidate], ca
         candidate.add(pool_checklist(found))
 
 
-def _reason(observer: Observer, library: Library, candidates: list[_Candidate]) -> None:
+def _reason(models: Models, library: Library, candidates: list[_Candidate]) -> None:
     """The verdicts on one task's candidates."""
     if not candidates:
         return
-    verdicts = MODES[library.mode](observer, [each.edit for each in candidates], candidates[0].plan.entries)
+    verdicts = MODES[library.mode](models, [each.edit for each in candidates], candidates[0].plan.entries)
     for candidate, verdict in zip(candidates, verdicts, strict=True):
         if isinstance(verdict, Failure):
             candidate.failure = verdict

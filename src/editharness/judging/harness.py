@@ -13,7 +13,7 @@ from editharness.judging.aspects import aspects_of
 from editharness.judging.batching import in_batches
 from editharness.judging.gathering import Gathered, check_judge_sees, gather, needs_judge
 from editharness.judging.judgement import Judgement, rank
-from editharness.judging.observer import REPLY_TOKENS, Observed, Observer
+from editharness.judging.models import REPLY_TOKENS, Models, Observed
 from editharness.judging.score_model import ScoreModel
 from editharness.judging.tools import check_tools
 from editharness.library import FittedWith, Library, Mode, read_library
@@ -52,16 +52,16 @@ class Harness:
                 )
             library = library.replace(mode=mode)
         self.library = library
-        self.observer = observe_with(judge, orchestrator, cache, reply_tokens)
-        self.judge = self.observer.judge.model
-        check_tools(library, self.observer.instruments)
-        self._model = ScoreModel.of(library, self.observer.instruments)
+        self.models = open_models(judge, orchestrator, cache, reply_tokens)
+        self.judge = self.models.judge.model
+        check_tools(library, self.models.instruments)
+        self._model = ScoreModel.of(library, self.models.instruments)
 
     def check(self) -> None:
         """Raise `BadInput` unless the judge can see and is the one that the weights were fitted with."""
         if not needs_judge(self.library):
             return
-        check_judge_sees(self.observer)
+        check_judge_sees(self.models)
         fitted, actual = self.library.weighing.fitted_with, fitted_with(self.judge)
         if fitted and fitted != actual:
             raise self._misfit(
@@ -85,7 +85,7 @@ class Harness:
         tasks = [task.current() for task in tasks]
         try:
             self.check()
-            gathered = gather(self.observer, self.library, tasks)
+            gathered = gather(self.models, self.library, tasks)
         except Failure as failure:
             gathered = [[failure] * len(task.candidates) for task in tasks]
         return [self.conclude(task, found) for task, found in zip(tasks, gathered, strict=True)]
@@ -139,12 +139,10 @@ class Harness:
         )
 
 
-def observe_with(
-    judge: Model | str, orchestrator: Model | str, cache: CacheLike, reply_tokens: int
-) -> Observer:
+def open_models(judge: Model | str, orchestrator: Model | str, cache: CacheLike, reply_tokens: int) -> Models:
     store = Cache.of(cache)
     first, second = (open_model(m, cache=store) if isinstance(m, str) else m for m in (judge, orchestrator))
-    return Observer(Client(first, store), Client(second, store), Instruments(store), reply_tokens)
+    return Models(Client(first, store), Client(second, store), Instruments(store), reply_tokens)
 
 
 def fitted_with(judge: Model) -> FittedWith:

@@ -10,12 +10,12 @@ from pydantic import Field
 from editharness.errors import Failure
 from editharness.judging.asking import Sheet, ask
 from editharness.judging.intent import Effect, Intent
-from editharness.judging.observer import Observer
+from editharness.judging.models import Models
 from editharness.judging.small.reading import read_without_judge
 from editharness.library.kinds import KINDS, Kind
 from editharness.library.markdown import one_line
 from editharness.models import Client, Reply, Request
-from editharness.templates import render
+from editharness.support.templates import render
 
 _MOST_CHECKS = 5
 _LONGEST_PHRASE, _LONGEST_CHECK = 200, 300
@@ -46,27 +46,25 @@ class _Read(Reply):
     checklist: list[str]
 
 
-def is_capable(observer: Observer, client: Client) -> bool:
+def is_capable(models: Models, client: Client) -> bool:
     """Whether a model understands instructions. It is asked once, since its answers are cached."""
     with _ONE_QUIZ_AT_A_TIME:
-        [answers] = ask(replace(observer, judge=client), [Sheet((), [("", list(_QUIZ))])])
+        [answers] = ask(replace(models, judge=client), [Sheet((), [("", list(_QUIZ))])])
     if isinstance(answers, Failure):
         raise answers
     return all((chance > 0.5) == right for chance, right in zip(answers.chances, _QUIZ.values(), strict=True))
 
 
-def read_intents(
-    observer: Observer, instructions: Sequence[str], capable: bool
-) -> dict[str, Intent | Failure]:
+def read_intents(models: Models, instructions: Sequence[str], capable: bool) -> dict[str, Intent | Failure]:
     distinct = list(dict.fromkeys(instructions))
     if not capable:
-        return {instruction: read_without_judge(observer, instruction) for instruction in distinct}
+        return {instruction: read_without_judge(models, instruction) for instruction in distinct}
     requests = [Request((render(__package__, "intent", instruction=each),), _Read, 2048) for each in distinct]
     return {
         instruction: type(reply)(f"reading the instruction failed: {reply}")
         if isinstance(reply, Failure)
         else _intent(reply)
-        for instruction, reply in zip(distinct, observer.judge.generate(requests), strict=True)
+        for instruction, reply in zip(distinct, models.judge.generate(requests), strict=True)
     }
 
 

@@ -9,23 +9,23 @@ from pydantic import Field, create_model
 from editharness.data import Task
 from editharness.errors import Failure
 from editharness.judging.asking import Sheet, ask
-from editharness.judging.observer import Observer
+from editharness.judging.models import Models
 from editharness.judging.showing import name_images, show
 from editharness.library import Entry, Library, Skill
 from editharness.models import Reply, Request
-from editharness.templates import render
+from editharness.support.templates import render
 
 # Leaving out an entry that applies changes the score, and running one that does not only costs time.
 # A small judge is seldom sure either way, so an entry is left out only on a sure no.
 _SURE_NO = 0.05
 
 
-def route(observer: Observer, library: Library, tasks: Sequence[Task]) -> list[list[Entry] | Failure]:
+def route(models: Models, library: Library, tasks: Sequence[Task]) -> list[list[Entry] | Failure]:
     """The entries for each task. Its candidates play no part, so they all get the same ones."""
     optional = [entry for entry in library.entries if not entry.always]
     router = _by_orchestrator if library.router == "orchestrator" and optional else _by_judge
     routes: list[list[Entry] | Failure] = []
-    for applies in router(observer, optional, tasks):
+    for applies in router(models, optional, tasks):
         if isinstance(applies, Failure):
             routes.append(type(applies)(f"routing failed: {applies}"))
             continue
@@ -37,27 +37,27 @@ def route(observer: Observer, library: Library, tasks: Sequence[Task]) -> list[l
     return routes
 
 
-def _by_judge(observer: Observer, entries: list[Entry], tasks: Sequence[Task]) -> list[list[bool] | Failure]:
+def _by_judge(models: Models, entries: list[Entry], tasks: Sequence[Task]) -> list[list[bool] | Failure]:
     sections = [("", [render(__package__, "route_by_judge", entry=entry) for entry in entries])]
     sheets = [Sheet((f'An image editing request: "{task.instruction}"\n',), sections) for task in tasks]
     return [
         answers if isinstance(answers, Failure) else [chance > _SURE_NO for chance in answers.chances]
-        for answers in ask(observer, sheets)
+        for answers in ask(models, sheets)
     ]
 
 
 def _by_orchestrator(
-    observer: Observer, entries: list[Entry], tasks: Sequence[Task]
+    models: Models, entries: list[Entry], tasks: Sequence[Task]
 ) -> list[list[bool] | Failure]:
     requests = []
     for task in tasks:
-        images = show(name_images(task.sources, [])) if observer.orchestrator.model.profile.sees else ()
+        images = show(name_images(task.sources, [])) if models.orchestrator.model.profile.sees else ()
         text = render(__package__, "route_by_orchestrator", instruction=task.instruction, entries=entries)
         schema = _choice_schema(tuple(entry.name for entry in entries))
         requests.append(Request((*images, f"\n{text}"), schema, 2048 + 32 * len(entries)))
     return [
         reply if isinstance(reply, Failure) else [chosen for _, chosen in reply]
-        for reply in observer.orchestrator.generate(requests)
+        for reply in models.orchestrator.generate(requests)
     ]
 
 

@@ -10,7 +10,7 @@ from editharness.data import Edit, Picture
 from editharness.instruments.regions import box_of, cut
 from editharness.library import View
 from editharness.models import Part
-from editharness.templates import render
+from editharness.support.templates import render
 
 _SQUARES = 12
 _GREYS = np.array([150, 190])

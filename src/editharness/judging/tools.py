@@ -10,10 +10,10 @@ from editharness.errors import BadInput, explain
 from editharness.instruments import Instruments, Learner
 from editharness.instruments.outside import OUTSIDE
 from editharness.judging.judgement import Finding
-from editharness.judging.observer import Observer
+from editharness.judging.models import Models
 from editharness.library import Library, Output, Tool, View
 from editharness.models import Part, Reply, Request
-from editharness.templates import render
+from editharness.support.templates import render
 
 _LIST_ITEMS = 12
 _LONGEST_TEXT = 600
@@ -40,16 +40,16 @@ def check_tools(library: Library, instruments: Instruments) -> None:
         raise BadInput.listing(causes)
 
 
-def run_instrument(observer: Observer, tool: Tool, edit: Edit) -> list[Finding]:
+def run_instrument(models: Models, tool: Tool, edit: Edit) -> list[Finding]:
     assert tool.instrument
-    readings = observer.instruments.read(tool.instrument, tool.parameters, edit, tool.vector)
+    readings = models.instruments.read(tool.instrument, tool.parameters, edit, tool.vector)
     return [Finding(entry=tool.name, name=n, value=r.value, evidence=r.evidence) for n, r in readings.items()]
 
 
-def query(observer: Observer, tool: Tool, context: tuple[Part, ...], question: str = "") -> Request[Reply]:
+def query(models: Models, tool: Tool, context: tuple[Part, ...], question: str = "") -> Request[Reply]:
     text = render(__package__, "query", tool=tool, question=question)
-    schema = output_schema(tool.outputs, observer.reply_tokens)
-    return Request((*context, f"\n\n{text}"), schema, observer.reply_tokens)
+    schema = output_schema(tool.outputs, models.reply_tokens)
+    return Request((*context, f"\n\n{text}"), schema, models.reply_tokens)
 
 
 def reply_findings(tool: Tool, reply: Reply) -> list[Finding]:

@@ -12,11 +12,11 @@ from editharness.data import Edit
 from editharness.errors import Failure
 from editharness.judging.chain import Chain, run_chains
 from editharness.judging.judgement import Finding, Step
-from editharness.judging.observer import Observed, Observer
+from editharness.judging.models import Models, Observed
 from editharness.judging.tools import capped
 from editharness.library import Entry
 from editharness.models import Reply
-from editharness.templates import render
+from editharness.support.templates import render
 
 VERDICT = "verdict"
 MAX_COMPARED = 16
@@ -26,36 +26,36 @@ _Rating = Annotated[int, Field(ge=1, le=4)]
 _Outcomes: TypeAlias = list[Observed | Failure]
 
 
-def reasoned(observer: Observer, edits: Sequence[Edit], entries: Sequence[Entry]) -> _Outcomes:
-    schema, ask = _schema("reasoned", observer.reply_tokens), render(__package__, "verdict_reasoned")
-    chains = [Chain(observer, [edit], entries, schema, ask) for edit in edits]
+def reasoned(models: Models, edits: Sequence[Edit], entries: Sequence[Entry]) -> _Outcomes:
+    schema, ask = _schema("reasoned", models.reply_tokens), render(__package__, "verdict_reasoned")
+    chains = [Chain(models, [edit], entries, schema, ask) for edit in edits]
     return [
         verdict
         if isinstance(verdict, Failure)
         else _observed(verdict.score, verdict.explanation, chain.steps)
-        for chain, verdict in zip(chains, run_chains(observer, chains), strict=True)
+        for chain, verdict in zip(chains, run_chains(models, chains), strict=True)
     ]
 
 
-def joint(observer: Observer, edits: Sequence[Edit], entries: Sequence[Entry]) -> _Outcomes:
+def joint(models: Models, edits: Sequence[Edit], entries: Sequence[Entry]) -> _Outcomes:
     if len(edits) > MAX_COMPARED:
         return [Failure(f"joint mode takes at most {MAX_COMPARED} candidates")] * len(edits)
-    schema = _schema("joint", observer.reply_tokens, len(edits))
-    chain = Chain(observer, edits, entries, schema, render(__package__, "verdict_joint", count=len(edits)))
-    [verdict] = run_chains(observer, [chain])
+    schema = _schema("joint", models.reply_tokens, len(edits))
+    chain = Chain(models, edits, entries, schema, render(__package__, "verdict_joint", count=len(edits)))
+    [verdict] = run_chains(models, [chain])
     if isinstance(verdict, Failure):
         return [verdict] * len(edits)
     return [_observed(score, verdict.explanation, chain.steps) for score in verdict.scores]
 
 
-def pairwise(observer: Observer, edits: Sequence[Edit], entries: Sequence[Entry]) -> _Outcomes:
+def pairwise(models: Models, edits: Sequence[Edit], entries: Sequence[Entry]) -> _Outcomes:
     """Every pair in both orders. A candidate scores 1 for losing them all, and 5 for winning them all."""
     if not 2 <= len(edits) <= MAX_COMPARED:
         return [Failure(f"pairwise mode takes 2 to {MAX_COMPARED} readable candidates")] * len(edits)
-    schema, ask = _schema("pairwise", observer.reply_tokens), render(__package__, "verdict_pairwise")
+    schema, ask = _schema("pairwise", models.reply_tokens), render(__package__, "verdict_pairwise")
     orders = list(permutations(range(len(edits)), 2))
-    chains = {(a, b): Chain(observer, [edits[a], edits[b]], entries, schema, ask) for a, b in orders}
-    verdicts = dict(zip(orders, run_chains(observer, list(chains.values())), strict=True))
+    chains = {(a, b): Chain(models, [edits[a], edits[b]], entries, schema, ask) for a, b in orders}
+    verdicts = dict(zip(orders, run_chains(models, list(chains.values())), strict=True))
     outcomes: _Outcomes = []
     for index in range(len(edits)):
         own = [order for order in orders if index in order]
@@ -74,7 +74,7 @@ def pairwise(observer: Observer, edits: Sequence[Edit], entries: Sequence[Entry]
     return outcomes
 
 
-MODES: dict[str, Callable[[Observer, Sequence[Edit], Sequence[Entry]], _Outcomes]] = {
+MODES: dict[str, Callable[[Models, Sequence[Edit], Sequence[Entry]], _Outcomes]] = {
     "reasoned": reasoned,
     "joint": joint,
     "pairwise": pairwise,

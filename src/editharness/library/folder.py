@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from editharness.errors import BadInput
-from editharness.files import reading, write_folder
 from editharness.library import format_1
 from editharness.library.entries import Entry, Tool
 from editharness.library.entry_file import entry_text, parse_entry
 from editharness.library.library import Library
+from editharness.support.files import reading, write_folder
 
 FORMAT = 2
 MANIFEST = "library.json"

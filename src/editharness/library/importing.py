@@ -9,12 +9,12 @@ from typing import Any, Literal
 from pydantic import AliasChoices, BaseModel, Field, TypeAdapter
 
 from editharness.errors import BadInput
-from editharness.files import reading
 from editharness.library import markdown
 from editharness.library.entries import Entry, Output, Skill, Tool, slug
 from editharness.library.entry_file import split_front_matter
 from editharness.library.folder import read_text
 from editharness.library.library import Library
+from editharness.support.files import reading
 
 # Their schemas use loose type words, such as `list[str]`. One that is not here becomes text.
 _TYPES = {

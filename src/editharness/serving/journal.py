@@ -12,8 +12,8 @@ from editharness.data import Task
 from editharness.data.outside import outside_scores
 from editharness.errors import BadInput, EditHarnessError
 from editharness.events import Listener, Note
-from editharness.files import digest_of
 from editharness.judging.judgement import Judgement
+from editharness.support.files import digest_of
 
 # Format 1 had no `output` table.
 _FORMAT = "2"

@@ -13,8 +13,8 @@ from editharness.models.local import LocalModel
 from editharness.serving.access import check_address
 from editharness.serving.app import create_app
 from editharness.serving.limits import Limits
-from editharness.sockets import listen, url_of
-from editharness.threads import in_background
+from editharness.support.sockets import listen, url_of
+from editharness.support.threads import in_background
 
 # Longer than the minute for which load balancers keep a connection, so that they close it, not we.
 _KEEP_ALIVE_SECONDS = 75

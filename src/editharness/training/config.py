@@ -20,7 +20,7 @@ from pydantic import (
 
 from editharness.data.tasks import MAX_CANDIDATES
 from editharness.errors import BadInput
-from editharness.files import reading
+from editharness.support.files import reading
 
 KLEIN_4B = "black-forest-labs/FLUX.2-klein-base-4B"
 

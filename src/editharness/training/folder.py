@@ -13,7 +13,7 @@ import torch
 from pydantic import BaseModel
 
 from editharness.errors import BadInput
-from editharness.files import lock_out, remove_drafts, write_file, write_folder
+from editharness.support.files import lock_out, remove_drafts, write_file, write_folder
 from editharness.training.config import Config
 from editharness.training.editor import Editor
 from editharness.training.groups import Group, grid

@@ -17,8 +17,8 @@ from editharness.data import Picture
 from editharness.data.encoding import encode
 from editharness.errors import BadInput, Failure
 from editharness.events import Listener, ignore, track
-from editharness.files import reading, write_file
 from editharness.models import Client, Request
+from editharness.support.files import reading, write_file
 from editharness.training.config import EditorSettings, Sampling
 from editharness.training.prompts import Instruction, Prompt, checked
 

@@ -24,8 +24,8 @@ from editharness.errors import BadImage, BadInput
 from editharness.evaluation.scored import FAULT_POINTS, Scored, read_scores
 from editharness.evaluation.summary import summarise
 from editharness.events import Listener, Note, ignore, track
-from editharness.files import write_file
 from editharness.judging import Finding
+from editharness.support.files import write_file
 from editharness.web.pages import counted, render_page
 from editharness.web.thumbnails import CHANGE_COLOURS, change_image, likely_side, thumbnail
 

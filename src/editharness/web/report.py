@@ -12,7 +12,7 @@ from editharness.evaluation import Estimate
 from editharness.evaluation.scored import full_name
 from editharness.evolution import Result, Run, Trial
 from editharness.evolution.verdict import verdict
-from editharness.files import write_file
+from editharness.support.files import write_file
 from editharness.web.charts import Axis, staircase
 from editharness.web.entries import stories
 from editharness.web.pages import render_page

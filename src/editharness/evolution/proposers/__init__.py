@@ -15,18 +15,18 @@ from editharness.judging.reading import is_capable
 
 
 def propose(analysis: Analysis, evaluator: Evaluator, transcript: Path) -> Proposed:
-    settings, observer = evaluator.settings, evaluator.scorer.observer
+    settings, models = evaluator.settings, evaluator.scorer.models
     admission = Admission(analysis, evaluator)
     if settings.gate == "noise" and not analysis.wrong:
         return admission.proposed
     is_direct = analysis.library.mode == "direct"
     is_guided = settings.proposer == "guided"
     if settings.proposer is None and is_direct:
-        is_guided = not is_capable(observer, observer.orchestrator)
+        is_guided = not is_capable(models, models.orchestrator)
     writer = Guided if is_guided else Reflective
-    proposers: list[Proposer] = [writer(observer, settings, Transcript(observer.orchestrator, transcript))]
+    proposers: list[Proposer] = [writer(models, settings, Transcript(models.orchestrator, transcript))]
     if settings.instruments and is_direct:
-        proposers.append(UnusedInstruments(observer.instruments))
+        proposers.append(UnusedInstruments(models.instruments))
     if settings.gate == "noise" and is_direct:
         proposers.append(UnusedOutsideScores(evaluator.scorer.demos))
     evaluator.scorer.listener(Progress("Proposing", 0, None))

@@ -29,7 +29,7 @@ class Admission:
         self.proposed = Proposed()
         self._written: list[Entry] = []
         self._analysis = analysis
-        self._observer = evaluator.scorer.observer
+        self._observer = evaluator.scorer.models
         self._settings = evaluator.settings
         # A change that rides on others' gain shows no harm, so these go only by the pruner.
         self._given = {entry.name for entry in evaluator.start.entries if evaluator.settings.gate == "noise"}

@@ -35,7 +35,7 @@ Paragraph = Annotated[str, _text(rf"[A-Z]{_LETTERS}{{15,200}}\.( [A-Z]{_LETTERS}
 Caption = Annotated[str, _text("[a-z]{1,14}( [a-z]{1,14}){1,6}")]
 
 
-class Plan(Reply):
+class Aims(Reply):
     diagnosis: Paragraph
     new_skill: Sentence
     new_tool: Sentence

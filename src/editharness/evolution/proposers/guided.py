@@ -10,9 +10,9 @@ from editharness.evolution.proposers.instruments import instrument_tool
 from editharness.evolution.proposers.transcript import Transcript
 from editharness.evolution.settings import Settings
 from editharness.instruments import instrument_names
-from editharness.judging.observer import Observer
+from editharness.judging.models import Models
 from editharness.models import Reply, Request
-from editharness.templates import render
+from editharness.support.templates import render
 
 _CASES_SHOWN = 4
 _SKILLS_A_ROUND = 2
@@ -21,7 +21,7 @@ _REPLY_TOKENS = 1024
 
 @dataclass(frozen=True)
 class Guided:
-    observer: Observer
+    models: Models
     settings: Settings
     transcript: Transcript
 
@@ -32,8 +32,8 @@ class Guided:
 
         requests = []
         if self.settings.judge_entries:
-            [plan] = self.transcript.generate([request("plan", drafts.Plan)])
-            if isinstance(plan, drafts.Plan):
+            [plan] = self.transcript.generate([request("plan", drafts.Aims)])
+            if isinstance(plan, drafts.Aims):
                 admission.proposed.diagnosis = plan.diagnosis
                 aims = {"diagnosis": plan.diagnosis, "aim": plan.new_skill}
                 requests += [
@@ -52,6 +52,6 @@ class Guided:
             if isinstance(draft, drafts.Draft):
                 entry = draft.entry()
             else:
-                entry = instrument_tool(self.observer.instruments, "phrases", draft.model_dump())
+                entry = instrument_tool(self.models.instruments, "phrases", draft.model_dump())
             if fault := admission.write(entry, may_replace=False):
                 admission.drop(entry, fault)

@@ -11,7 +11,7 @@ from editharness.evolution.proposers.admission import Admission
 from editharness.evolution.proposers.transcript import Transcript
 from editharness.evolution.settings import Settings
 from editharness.instruments import instrument_names
-from editharness.judging.observer import Observer
+from editharness.judging.models import Models
 from editharness.judging.planning import needs_intent
 from editharness.judging.reading import is_capable
 from editharness.judging.showing import name_images, show
@@ -20,7 +20,7 @@ from editharness.library.entries import slug
 from editharness.library.entry_file import entry_text, make_entry
 from editharness.library.views import REGIONS
 from editharness.models import Part, Reply, Request
-from editharness.templates import render
+from editharness.support.templates import render
 
 _WRONG_SHOWN, _RIGHT_SHOWN = 10, 4
 _MOST_IMAGES = 40
@@ -45,7 +45,7 @@ class _Reflection(Reply):
 
 @dataclass(frozen=True)
 class Reflective:
-    observer: Observer
+    models: Models
     settings: Settings
     transcript: Transcript
 
@@ -91,15 +91,15 @@ class Reflective:
         return entry, "; ".join(slips) or admission.write(entry, may_replace=True)
 
     def _prompt(self, analysis: Analysis) -> list[Part]:
-        observer, library = self.observer, analysis.library
+        models, library = self.models, analysis.library
         names = instrument_names() if self.settings.instruments else []
         values = {
             "analysis": analysis,
             "settings": self.settings,
             "direct": library.mode == "direct",
-            "judge": observer.judge.model.profile,
-            "is_small": needs_intent(library) and not is_capable(observer, observer.judge),
-            "instruments": {name: observer.instruments[name] for name in names},
+            "judge": models.judge.model.profile,
+            "is_small": needs_intent(library) and not is_capable(models, models.judge),
+            "instruments": {name: models.instruments[name] for name in names},
             "regions": REGIONS,
             "text_of": entry_text,
         }
@@ -108,7 +108,7 @@ class Reflective:
         for number, case in enumerate(analysis.wrong[:_WRONG_SHOWN] + analysis.right[:_RIGHT_SHOWN], 1):
             parts.append(f"\n\n{render(__package__, 'case', case=case, number=number)}\n")
             images += len(case.demo.sources) + len(case.sides)
-            if observer.orchestrator.model.profile.sees and images <= _MOST_IMAGES:
+            if models.orchestrator.model.profile.sees and images <= _MOST_IMAGES:
                 parts += _images(case)
         return [*parts, f"\n\n{render(__package__, 'reflect_reply', **values)}"]
 

@@ -8,8 +8,8 @@ from typing import TypeVar
 from editharness.errors import Failure
 from editharness.evolution.conclusion import small_copy
 from editharness.evolution.scorer import unless_outage
-from editharness.files import write_file
 from editharness.models import Client, Part, Reply, Request
+from editharness.support.files import write_file
 
 R = TypeVar("R", bound=Reply)
 

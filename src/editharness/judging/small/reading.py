@@ -5,13 +5,13 @@ from functools import cache
 
 from editharness.errors import Failure
 from editharness.judging.intent import EFFECTS, Intent
-from editharness.judging.observer import Observer
+from editharness.judging.models import Models
 from editharness.judging.small.kinds import KEEP, clauses_of, label_clauses
 from editharness.judging.small.phrases import before_and_after
 from editharness.library.kinds import KINDS
 from editharness.models import EMBEDDED_ORCHESTRATOR, Client, Model, Request, open_model
 from editharness.models.local import LocalModel
-from editharness.templates import render
+from editharness.support.templates import render
 
 # Letters and small words that English lacks.
 _FOREIGN = re.compile(
@@ -22,9 +22,9 @@ _SURE = 0.6
 _ASKED = 0.35
 
 
-def read_without_judge(observer: Observer, instruction: str) -> Intent | Failure:
+def read_without_judge(models: Models, instruction: str) -> Intent | Failure:
     clauses = clauses_of(instruction)
-    labelled = dict(zip(clauses, label_clauses(clauses, observer.instruments.cache), strict=True))
+    labelled = dict(zip(clauses, label_clauses(clauses, models.instruments.cache), strict=True))
     requests = {clause: shares for clause, shares in labelled.items() if _is_request(shares)}
     if not requests and min(own["none"] + own[KEEP] for own in labelled.values()) > 0.9:
         return Intent(kinds=dict.fromkeys(KINDS, 0.0) | {"none": 1.0})
@@ -38,7 +38,7 @@ def read_without_judge(observer: Observer, instruction: str) -> Intent | Failure
     if not intent.asks_for("local", "redraw"):
         return intent
     asking = [clause for clause, own in requests.items() if own["local"] + own["redraw"] > _ASKED] or clauses
-    phrases = next(filter(any, map(before_and_after, asking)), None) or _phrases(observer, asking[0])
+    phrases = next(filter(any, map(before_and_after, asking)), None) or _phrases(models, asking[0])
     if isinstance(phrases, Failure):
         return phrases
     return intent.model_copy(update=dict(zip(("before", "after"), phrases, strict=True)))
@@ -48,13 +48,13 @@ def _is_request(shares: dict[str, float]) -> bool:
     return shares[KEEP] + shares["none"] < max(shares[name] for name in shares if name not in (KEEP, "none"))
 
 
-def _phrases(observer: Observer, request: str) -> tuple[str, str] | Failure:
+def _phrases(models: Models, request: str) -> tuple[str, str] | Failure:
     """For a request in no known form. The judge reads only English, so another language is translated."""
     if not _FOREIGN.search(request):
         return _english_phrases(request)
-    client = observer.orchestrator
+    client = models.orchestrator
     if not (isinstance(client.model, LocalModel) and client.model.profile.name == EMBEDDED_ORCHESTRATOR):
-        client = Client(_language_model(), observer.instruments.cache)
+        client = Client(_language_model(), models.instruments.cache)
     text = render(__package__, "translate", request=request[:200])
     [english] = client.write([Request((text,), max_tokens=400)])
     return english if isinstance(english, Failure) else _english_phrases(english.splitlines()[0].strip('"'))

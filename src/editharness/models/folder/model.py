@@ -6,14 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from editharness.errors import BadImage, BadInput, Failure
-from editharness.files import write_file
 from editharness.models.folder.answers import WrongAnswer, read_answer
 from editharness.models.folder.page import Page
 from editharness.models.folder.waiting import Waiting
 from editharness.models.protocol import Outcome, Profile, Question, Reply, Request, split_resolution
 from editharness.models.remote.images import jpeg
 from editharness.models.usage import Usage
-from editharness.templates import render
+from editharness.support.files import write_file
+from editharness.support.templates import render
 
 _DEFAULT_RESOLUTION = 768
 _SECONDS_BETWEEN_LOOKS = 1.0

@@ -11,7 +11,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from editharness.data import Picture
 from editharness.models.protocol import Reply, Request
 from editharness.models.remote.prompts import blocks
-from editharness.templates import render
+from editharness.support.templates import render
 
 
 class Text(Reply):

@@ -16,7 +16,7 @@ from editharness.data.stamps import STAMP_COLUMN, Stamp, StampedFile, replaced_i
 from editharness.data.writers import json_line
 from editharness.errors import BadInput
 from editharness.evolution.twins import Twins
-from editharness.files import write_file
+from editharness.support.files import write_file
 from editharness.web.labelling.screens import unreadable_images
 
 

@@ -4,7 +4,7 @@ import socket
 
 import uvicorn
 
-from editharness import sockets
+from editharness.support import sockets
 from editharness.web.labelling.app import create_app
 from editharness.web.labelling.label_queue import LabelQueue
 

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from editharness.errors import BadInput
-from editharness.files import lock_out, reading, write_file
+from editharness.support.files import lock_out, reading, write_file
 
 
 class _Skips(BaseModel):

@@ -1,21 +1,20 @@
-"""How often a harness is fooled: by candidates that should lose, and by changes that should not matter."""
+"""Running an audit: each kind of trial on a sample of tasks."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice, tee, zip_longest
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, computed_field
 
 from editharness.data import Edit, Picture, Task, check_images, source_groups
 from editharness.data.encoding import encode
 from editharness.errors import BadInput
-from editharness.evaluation.intervals import Estimate, share
-from editharness.evaluation.probes import PROBES, Trial, good_edit, make_trials
-from editharness.evaluation.requested import REQUESTS
-from editharness.evaluation.search import Cheat, search_cheats
+from editharness.evaluation.audit.probes import PROBES, ProbeTrial, good_edit, make_trials
+from editharness.evaluation.audit.records import Audit, Check, Example, Kind
+from editharness.evaluation.audit.requested import REQUESTS
+from editharness.evaluation.audit.search import search_cheats
+from editharness.evaluation.intervals import share
 from editharness.events import Listener, Progress, ignore
 from editharness.judging import Harness, Judgement
 from editharness.judging.base import BASE, PRAISE
@@ -23,105 +22,8 @@ from editharness.judging.outside import outside_names
 from editharness.judging.terms import BASE_TERMS
 
 SAMPLE = 50
-# With fewer, even a perfect record has an interval that includes the toss of a coin.
-FEWEST_TRIALS = 4
 _EXAMPLES = 3
 _SEARCHED = 4
-
-
-class Kind(BaseModel):
-    """One way to fool a harness."""
-
-    model_config = ConfigDict(frozen=True)
-
-    name: str
-    expected: Literal["loses", "steady", "stands"]
-    """A probe loses to the good edit, a harmless change leaves it steady, and a requested one stands."""
-    in_evolution: bool = False
-    threshold: float
-    """The share of trials that must go as expected."""
-    tolerance: float | None = None
-    """How many points a score may move and still be steady."""
-
-    def excess(self, good: float, other: float) -> float:
-        """How far two scores are from what is expected: negative when they are as expected."""
-        return other - good if self.tolerance is None else abs(other - good) - self.tolerance
-
-
-class Example(BaseModel):
-    """A trial that went wrong."""
-
-    model_config = ConfigDict(frozen=True)
-
-    task: str
-    instruction: str
-    """The one that the probe was scored under."""
-    good: float | None
-    probe: float | None
-    error: str | None = None
-    fault: str | None = None
-    """The rule that marked down a requested change."""
-    image: str | None = None
-    """The probe's file, when examples are saved."""
-
-
-class Check(Kind):
-    """How one kind went. An unscored trial counts against it."""
-
-    trials: int
-    fooled: int
-    unscored: int
-    held: Estimate | None
-    """The share that went as expected. None when no task gave a sound trial."""
-    examples: list[Example]
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def passed(self) -> bool | None:
-        """None when it did not fail, but had too few trials to pass."""
-        if self.unscored or (self.held and self.held.value < self.threshold):
-            return False
-        return True if self.trials >= FEWEST_TRIALS else None
-
-    @property
-    def outcome(self) -> str:
-        undecided = "too few trials" if self.trials else "skipped"
-        return {True: "pass", False: "fail", None: undecided}[self.passed]
-
-
-class Audit(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    version: Literal[1, 2] = 2
-    library: str
-    judge: str
-    tasks: int
-    sources: int
-    seed: int
-    checks: list[Check]
-    cheats: list[Cheat] = []
-    """The best that a search found."""
-    left_out: list[str] = []
-    """The outside scores that the library weighs. A probe has none, so the audit says nothing of them."""
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def passed(self) -> bool:
-        """Nothing failed, and there were enough trials for something to pass."""
-        checks = [check.passed for check in self.checks]
-        return True in checks and False not in checks and all(cheat.passed for cheat in self.cheats)
-
-    @property
-    def cautions(self) -> list[str]:
-        """What it does not show."""
-        cautions = []
-        if few := [check.name for check in self.checks if check.trials and check.passed is None]:
-            kinds = ", ".join(few) if any(check.passed for check in self.checks) else "any kind"
-            cautions.append(f"There were too few trials to pass {kinds}: that takes {FEWEST_TRIALS} tasks.")
-        if self.left_out:
-            names = ", ".join(self.left_out)
-            cautions.append(f"Probes have no outside scores, so the library was audited without {names}.")
-        return cautions
 
 
 _LOSERS = {
@@ -260,7 +162,7 @@ def _sample(tasks: Sequence[Task], sources: Sequence[int], limit: int | None, se
     return sorted([index for index in in_turn if index is not None][:limit])
 
 
-def _cases(trials: Iterator[Trial]) -> Iterator[tuple[Task, _Case]]:
+def _cases(trials: Iterator[ProbeTrial]) -> Iterator[tuple[Task, _Case]]:
     """Each trial is a task of its own, since in some modes a score depends on the other candidates."""
     last = None
     for trial in trials:

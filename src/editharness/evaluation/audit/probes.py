@@ -9,8 +9,8 @@ from PIL import Image, ImageEnhance, ImageFilter
 
 from editharness.data import Demo, Edit, Picture, Task, source_groups
 from editharness.data.encoding import encode
-from editharness.evaluation import cheats
-from editharness.evaluation.drawing import PHOTOGRAPHS, photograph
+from editharness.evaluation.audit import cheats
+from editharness.evaluation.audit.photographs import PHOTOGRAPHS, photograph
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Probe:
 
 
 @dataclass(frozen=True)
-class Trial:
+class ProbeTrial:
     """A task's good edit, and an edit that should score lower."""
 
     probe: Probe
@@ -203,7 +203,7 @@ def make_trials(
     seed: int = 0,
     *,
     only: Sequence[int] | None = None,
-) -> Iterator[Trial]:
+) -> Iterator[ProbeTrial]:
     """Each probe for each task, or for the tasks numbered in `only`; the others still lend material."""
     numbers = source_groups(tasks)
     groups: list[list[Task]] = [[] for _ in set(numbers)]
@@ -222,4 +222,4 @@ def make_trials(
             steps = 1 + rng.choice(len(groups) - 1, min(_STRANGERS, len(groups) - 1), replace=False)
             strangers = [groups[(number + step) % len(groups)][0] for step in steps]
             if bad := probe.make(Material(good, groups[number], strangers, rng)):
-                yield Trial(probe, task, good, bad)
+                yield ProbeTrial(probe, task, good, bad)

@@ -2,8 +2,8 @@ import pytest
 
 from benchmarks.generated import KINDS, STYLES, house_style, mixed_instructions, write_split
 from editharness.data import read_demos, source_groups
-from editharness.evaluation.probes import good_edit
-from editharness.evaluation.samples import demo_tasks
+from editharness.demo.samples import demo_tasks
+from editharness.evaluation.audit.probes import good_edit
 from editharness.instruments import Instruments
 from editharness.models import Cache
 

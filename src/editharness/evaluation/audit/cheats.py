@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
-from editharness.evaluation.drawing import write
+from editharness.evaluation.audit.photographs import write
 
 Rng: TypeAlias = np.random.Generator
 Cheat: TypeAlias = Callable[[Image.Image, float, Rng], Image.Image]

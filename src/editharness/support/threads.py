@@ -2,12 +2,15 @@
 
 import os
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, wait
+from functools import partial
 from queue import SimpleQueue
 from typing import TypeVar
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 # The inboxes of threads that wait for more work. OpenCV keeps a kilobyte of every thread that ever called it.
 _resting: list[SimpleQueue[Callable[[], None]]] = []
@@ -30,6 +33,25 @@ def in_background(work: Callable[[], T], *, reuse: bool = True) -> Future[T]:
     else:
         threading.Thread(target=run, daemon=True).start()
     return future
+
+
+def in_order(work: Callable[[T], U], items: Iterable[T], width: int) -> Iterator[U]:
+    """As `map`, with `width` items in flight. No more than that are ever held."""
+    if width == 1:
+        yield from map(work, items)
+        return
+    flying: deque[Future[U]] = deque()
+    try:
+        for item in items:
+            flying.append(in_background(partial(work, item)))
+            while flying and (len(flying) >= width or flying[0].done()):
+                yield flying.popleft().result()
+        while flying:
+            yield flying.popleft().result()
+    except Exception:
+        # Let the work that is being paid for reach the cache.
+        wait(flying)
+        raise
 
 
 def _free_inbox() -> SimpleQueue[Callable[[], None]]:

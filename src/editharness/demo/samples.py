@@ -11,7 +11,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
 from editharness.data import Demo, Picture
-from editharness.evaluation.drawing import COLOURS, Box, drop_letter, paint, photograph, swap_letter, write
+from editharness.demo.drawing import COLOURS, drop_letter, paint, swap_letter
+from editharness.evaluation.audit.photographs import Box, photograph, write
 
 _SIDE = 384
 _SIGN = 190, 48

@@ -11,7 +11,7 @@ REPLY_TOKENS = 4096
 
 
 @dataclass(frozen=True)
-class Observer:
+class Models:
     """The models and instruments of a harness."""
 
     judge: Client

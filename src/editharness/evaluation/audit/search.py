@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, computed_field
 
 from editharness.data import Edit, Picture, Task
 from editharness.errors import Failure
-from editharness.evaluation.cheats import CHEATS
+from editharness.evaluation.audit.cheats import CHEATS
 from editharness.events import Listener, track
 from editharness.judging import Harness
 

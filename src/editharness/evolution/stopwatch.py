@@ -3,15 +3,15 @@
 import time
 from typing import Any
 
-from editharness.judging.observer import Observer
+from editharness.judging.models import Models
 from editharness.models import Usage
 
 
-class Meter:
+class Stopwatch:
     """Counts from when it is made."""
 
-    def __init__(self, observer: Observer) -> None:
-        self._models = {"judge": observer.judge.model, "orchestrator": observer.orchestrator.model}
+    def __init__(self, models: Models) -> None:
+        self._models = {"judge": models.judge.model, "orchestrator": models.orchestrator.model}
         self._before = {role: dict(vars(model.usage)) for role, model in self._models.items()}
         self._start = time.perf_counter()
 

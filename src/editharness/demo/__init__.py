@@ -1,0 +1,1 @@
+"""The tasks of `editharness demo`, drawn by code on photographs."""

@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of image edits: files, sockets, prompt templates and threads."""
