@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import fmean
 
 from editharness.data import Demo
-from editharness.data.labels import vote_of
+from editharness.data.ballot import vote_of
 from editharness.evaluation import Estimate
 from editharness.evaluation.benchmarks import vote_accuracy
 from editharness.evaluation.editors import per_editor_correlation

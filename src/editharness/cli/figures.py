@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from editharness.evaluation import Comparison, Evaluation
     from editharness.evaluation.benchmarks import Figure
     from editharness.evaluation.findings import FindingWorth
-    from editharness.evaluation.results import Results
+    from editharness.evaluation.results import FullEvaluation
     from editharness.evaluation.thresholds import Thresholds
 
 _FIGURES = {
@@ -48,7 +48,7 @@ def print_comparison(comparison: "Comparison", first: str = "before", second: st
         say(f"  With so few sources, no difference can give a p-value below {least:.2g}.", style="dim")
 
 
-def print_results(results: "Results", first: str, second: str) -> None:
+def print_results(results: "FullEvaluation", first: str, second: str) -> None:
     """All that `eval` found. `first` and `second` name the sides of a comparison."""
     if results.benchmark:
         _print_benchmark(results.benchmark)
@@ -132,7 +132,7 @@ def _print_breakdown(column: str, parts: Mapping[str, "Evaluation"]) -> None:
     out.print(grid)
 
 
-def _print_editors(results: "Results") -> None:
+def _print_editors(results: "FullEvaluation") -> None:
     from editharness.evaluation.editors import WIN_RULE
 
     labelled = any(editor.people_win_rate for editor in results.editors)

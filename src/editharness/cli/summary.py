@@ -11,7 +11,7 @@ from editharness.cli.options import JsonOption
 
 if TYPE_CHECKING:
     from editharness.evaluation.head_to_head import HeadToHead
-    from editharness.evaluation.summary import Group
+    from editharness.evaluation.summary import GroupSummary
 
 ByOption = Annotated[
     list[str] | None,
@@ -50,7 +50,7 @@ def command(
     )
 
 
-def _print_groups(column: str, groups: Sequence["Group"]) -> None:
+def _print_groups(column: str, groups: Sequence["GroupSummary"]) -> None:
     grid = table(plain(column), "Count", "Mean score", "Spread", "Unscored")
     grid.columns[0].overflow = "fold"  # Checkpoints' names often differ only at the end.
     for group in groups:
@@ -67,7 +67,7 @@ def _print_groups(column: str, groups: Sequence["Group"]) -> None:
             say(f"  {fault.share} lose points, {fault.points:.2f} on average, on: {fault.name}")
 
 
-def _print_aspects(column: str, groups: Sequence["Group"]) -> None:
+def _print_aspects(column: str, groups: Sequence["GroupSummary"]) -> None:
     if names := list(dict.fromkeys(name for group in groups for name in group.aspects)):
         grid = table(plain(column), *map(str.capitalize, names))
         grid.columns[0].overflow = "fold"

@@ -165,7 +165,7 @@ def image_cells(cell: Any) -> list[Any]:
     return cell if isinstance(cell, list) else [cell]
 
 
-def picture(cell: Any, column: str, base: Path, within: Path | None, row: Sequence[Any] = ()) -> Picture:
+def picture_in(cell: Any, column: str, base: Path, within: Path | None, row: Sequence[Any] = ()) -> Picture:
     """The image in a cell. A path is relative to `base` and, if `within` is given, must stay inside it.
 
     `row` has the cells of all the images in its row.

@@ -14,7 +14,7 @@ from editharness.data.decoding import SUFFIXES
 from editharness.data.formats import open_file
 from editharness.data.formats.objects import read_json
 from editharness.data.formats.text import NOT_UNICODE, UNDECODED, open_text
-from editharness.data.names import place, sides_of, words
+from editharness.data.names import side_order, sides_of, words
 from editharness.data.roles import Roles, Unclear, option
 from editharness.data.tables import Row, Table
 from editharness.errors import BadInput
@@ -122,7 +122,7 @@ class _Study:
             )
         if set(self._given.get("scores", ())) == set(editors):
             return list(self._given["scores"])
-        return sorted(editors, key=place) if all(sides_of(editors) or [""]) else editors
+        return sorted(editors, key=side_order) if all(sides_of(editors) or [""]) else editors
 
     def _is_order_given(self) -> bool:
         return "candidates" in self._given or list(self._given.get("scores", ())) == self._editors

@@ -1,152 +1,133 @@
-"""People's verdicts, from `left` to `B>A=C`, as scores. What is unknown or ambiguous is an error."""
+"""From a row's labels, of any kind, to each rater's scores."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
-from unicodedata import normalize
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import Any
 
 from editharness.data import cells
+from editharness.data.ballot import UNORDERED, Ballot, translated
+from editharness.data.locating import Data
+from editharness.data.names import parts, sides_of
+from editharness.data.roles import LABEL_ROLES, Roles, Unclear, option
+from editharness.data.tables import Row
+from editharness.data.votes import Scores
 from editharness.errors import BadInput
 
-Vote: TypeAlias = Literal["left", "right", "tie", "both bad"]
 
-UNORDERED = (
-    "folders have no order. Give them one with --column candidates=FIRST,SECOND, "
-    "or name each row's editors in columns model_a and model_b"
-)
-_BOTH_BAD = {"bothbad", "botharebad", "allbad", "neither", "tie(bothbad)", "a=b=bad"}
-_TIES = {"tie", "tied", "equal", "same", "draw", "both", "bothgood", "botharegood", "nopreference", "="}
-_TIES |= {"a=b=good"} | _BOTH_BAD
-_PLACES = ("first", "second", "third", "fourth")
-_NOUN = re.compile(r"^(image|img|candidate|output|option|model|edit|response)")
-_PRAISE = re.compile(r"(vote|isbetter|better|wins)$")
+class LabelReader:
+    def __init__(self, data: Data, roles_of: Callable[[Row], Roles]) -> None:
+        self._data, self._roles_of = data, roles_of
 
+    def read(
+        self, row: Row, roles: Roles, places: Sequence[tuple[str, Any]], editors: Sequence[str]
+    ) -> list[Scores]:
+        """`places` has the column and cell of each candidate. Those that are blank get no score."""
+        present = [index for index, (_, cell) in enumerate(places) if not cells.is_blank(cell)]
+        votes = [_of_present(vote, present) for vote in self._by_place(row, roles, places, editors)]
+        return [vote for vote in votes if any(score is not None for score in vote)]
 
-@dataclass(frozen=True)
-class Ballot:
-    """The candidates of a row, and everything that a label may call them."""
+    def _by_place(
+        self, row: Row, roles: Roles, places: Sequence[tuple[str, Any]], editors: Sequence[str]
+    ) -> Sequence[Scores]:
+        count = len(places)
+        if count == 1 and not roles["rank"]:
+            given = [cells.answer(row.cells.get(name)) for name in roles["scores"] + roles["winner"]]
+            ratings = [rating for cell in given for rating in cells.several(cell, 1)]
+            if ratings[1:] and roles["scores"] == ("scores",):
+                raise BadInput(f"there are {len(ratings)} scores for 1 candidate")
+            return [[self._number(translated(rating, self._data.columns.meanings))] for rating in ratings]
+        if columns := roles["scores"] or roles["rank"]:
+            if not row.ordered:
+                raise BadInput(f"nothing says which editor each value of {columns[0]!r} is for: {UNORDERED}")
+            numbers = [
+                self._number(cell)
+                for cell in cells.for_each([row.cells.get(name) for name in columns], count)
+            ]
+            if len(numbers) != count:
+                raise BadInput(f"there are {len(numbers)} scores for {count} candidates")
+            return [[-n if n and roles["rank"] else n for n in numbers]]
+        is_sorted = roles["chosen"] or (self._data.published and self._data.published.preferred_first)
+        if is_sorted and not (roles["winner"] or roles["ranking"]):
+            chosen = sum(column in roles["chosen"] for column, _ in places) or 1
+            return [[float(index < chosen) for index in range(count)]]
+        ballot = self._ballot(row, roles, places, editors)
+        labels = self._verdicts(row, roles)
+        if len(labels) == count and all(cells.is_number(str(label)) for label in labels):
+            self._check_are_not_counts(row, roles["winner"])
+        verdicts = list(map(ballot.scores, labels))
+        return [[s if there else None for s, there in zip(v, ballot.present, strict=True)] for v in verdicts]
 
-    present: Sequence[bool]
-    """For each place in the row, whether it holds a candidate."""
-    sides: Sequence[str] = ()
-    """Each place's own letter or number, where it has one."""
-    names: Sequence[Iterable[str]] = ()
-    """Each place's column, editor and file."""
-    partial: bool = False
-    """The row shows some of the candidates that its ranking names."""
-    first_number: Callable[[], int | None] = lambda: None
-    """What the file calls its first candidate, 0 or 1, when its labels leave no doubt."""
-    ordered: bool = True
-    """Otherwise a label must name its candidate, since a place would be a guess."""
+    def _verdicts(self, row: Row, roles: Roles) -> list[Any]:
+        """A list is one ranking in the column of rankings, and several raters' votes in that of winners."""
+        labels = [cells.unpacked(row.cells.get(name)) for name in roles["ranking"]]
+        for name in roles["winner"]:
+            labels += cells.several(cells.answer(row.cells.get(name)), 1)
+        meanings = self._data.columns.meanings
+        return [translated(label, meanings) for label in labels if not cells.is_blank(label)]
 
-    def scores(self, label: Any) -> list[float]:
-        """One for each place. A lone winner gets 1 and the others 0."""
-        if isinstance(label, list):
-            return self._ranked(self._listed(label), label)
-        spelled = cells.text(label, "label")
-        if spelled.startswith("[[") and spelled.endswith("]]"):
-            spelled = spelled[2:-2]
-        place = self._named(spelled)
-        if place is None and _key(spelled) in _TIES:
-            return [0.0] * len(self.present)
-        if place is None and re.search("[<>=]", spelled):
-            return self._ranked(_tiers(spelled), label)
-        place = self._find(spelled, self.first_number)
-        return [float(index == place) for index in range(len(self.present))]
-
-    def _listed(self, label: list[Any]) -> list[list[str]]:
-        tiers = [[cells.text(n, "label") for n in (t if isinstance(t, list) else [t])] for t in label]
-        if all(isinstance(item, int | float) for item in label):
-            order = [item - min(label) for item in label]
-            if order != sorted(range(len(order)), key=order.__getitem__):
-                raise BadInput(
-                    f"{cells.shown(label)} could list the candidates in order or give each one's rank: "
-                    "write it like 2>3>1, or use --column rank=NAME"
-                )
-        return tiers
-
-    def _ranked(self, tiers: list[list[str]], label: Any) -> list[float]:
-        if self.partial:
-            tiers = [[name for name in tier if _key(name) in self.sides] for tier in tiers]
-        # A ranking names every candidate, so it shows by itself where its numbers start.
-        first = 0 if any("0" in tier for tier in tiers) else 1
-        places = [[self._find(name, lambda: first) for name in tier] for tier in tiers]
-        if sorted(p for tier in places for p in tier) != [i for i, there in enumerate(self.present) if there]:
-            raise BadInput(f"the ranking {cells.shown(label)} must name each candidate once")
-        scores = {place: float(level) for level, tier in enumerate(reversed(places)) for place in tier}
-        return [scores.get(index, 0.0) for index in range(len(self.present))]
-
-    def _find(self, name: str, first_number: Callable[[], int | None]) -> int:
-        place = self._named(name)
-        if place is None and not self.ordered:
-            raise BadInput(f"the label {cells.shown(name)} is no editor's name, and {UNORDERED}")
-        numeral = re.fullmatch(r"(\d{1,4})(?:[.,]0+)?", name if cells.is_number(name) else _short(name))
-        if place is None and numeral:
-            place = self._numbered(int(numeral[1]), first_number)
-        if place is None or not 0 <= place < len(self.present) or not self.present[place]:
-            raise BadInput(
-                f"the label {cells.shown(name)} names no candidate of this row. Use A, B, tie or a ranking "
-                f"such as B>A, or say what it means, as in --column 'winner:{name[:40]}=tie'"
+    def _check_are_not_counts(self, row: Row, columns: Sequence[str]) -> None:
+        """As many numbers as candidates could be each rater's choice, or each candidate's votes."""
+        is_said = not columns or "winner" in self._data.columns.roles
+        if not is_said and parts(columns[0])[0] not in ("rater", "annotator"):
+            raise Unclear(
+                f"{row.origin}: {columns[0]!r} could count a candidate's votes or give a rater's choice. "
+                f"Add {option('scores', columns)} for counts, or {option('winner', columns)} for choices"
             )
-        return place
 
-    def _named(self, name: str) -> int | None:
-        if cells.is_number(name):
-            return None
-        key, short = _key(name), _short(name)
-        places = {i for i, names in enumerate(self.names) if key in (_key(n) for n in names if n)}
-        if self.ordered and (place := self._placed(short)) is not None:
-            places.add(place)
-        if len(places) > 1 or (places and key in _TIES):
-            raise BadInput(f"the label {cells.shown(name)} is ambiguous: it has two meanings in this row")
-        return next(iter(places), None)
+    def _ballot(
+        self, row: Row, roles: Roles, places: Sequence[tuple[str, Any]], editors: Sequence[str]
+    ) -> Ballot:
+        wide = len(roles["candidates"]) == len(places)
+        sides = sides_of(roles["candidates"]) if wide else []
+        if letters := "".join(cells.text(row.cells.get(name), "letters") for name in roles["letters"]):
+            # `AvsC` says that the row shows two of a larger group's candidates, and which.
+            pair = letters.casefold().replace(" ", "").replace("_", "")
+            if len(places) == 2 and pair[1:-1] in ("v", "vs"):
+                sides = [pair[0], pair[-1]]
+            else:
+                raise BadInput(f"the comparison {cells.shown(letters)} is not written like AvsB")
+        names = [
+            [column * wide, *editors[index : index + 1], *_file_names(cell)]
+            for index, (column, cell) in enumerate(places)
+        ]
+        present = [not cells.is_blank(cell) for _, cell in places]
+        first_number = partial(self._first_number, len(places), wide)
+        return Ballot(present, sides, names, bool(letters), first_number, row.ordered)
 
-    def _placed(self, short: str) -> int | None:
-        if short in self.sides and short.isalpha():
-            return self.sides.index(short)
-        if re.fullmatch("[a-z]", short) and not any(len(s) == 1 and s.isalpha() for s in self.sides):
-            return ord(short) - ord("a")
-        if short in _PLACES:
-            return _PLACES.index(short)
-        return int(short == "right") if short in ("left", "right") and len(self.present) == 2 else None
+    def _first_number(self, count: int, wide: bool) -> int | None:
+        """Under `left` and `right`, a 0 might be an index, a "no" or a tie; only a list has indices."""
+        zero, last = "0" in self._all_labels, str(count) in self._all_labels
+        return 1 if last and not zero else 0 if zero and not last and not wide else None
 
-    def _numbered(self, number: int, first_number: Callable[[], int | None]) -> int | None:
-        if self.sides and all(side.isdigit() for side in self.sides):
-            return next((i for i, side in enumerate(self.sides) if int(side) == number), None)
-        if (first := first_number()) is None:
+    def _number(self, cell: Any) -> float | None:
+        if cells.could_be_thousands(cell) and not self._has_decimal_commas:
             raise BadInput(
-                f"the label {number} is ambiguous: nothing shows how the candidates are numbered. "
-                f"Use letters, or say what each number means, as in --column 'winner:{number}=A'"
+                f"the comma in {cell!r} could mark decimals or thousands; write a point or nothing"
             )
-        return number - first
+        return cells.number(cell)
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        return any(map(cells.shows_decimal_comma, self._all_labels))
+
+    @cached_property
+    def _all_labels(self) -> set[str]:
+        """A second look at the whole table, taken only when one cell cannot be understood alone."""
+        found = set()
+        for row in self._data.rows():
+            roles = self._roles_of(row)
+            for cell in (cells.answer(row.cells.get(name)) for role in LABEL_ROLES for name in roles[role]):
+                labels = (translated(label, self._data.columns.meanings) for label in cells.several(cell, 1))
+                found |= {str(label).strip().removesuffix(".0") for label in labels}
+        return found
 
 
-def vote_of(label: Any) -> Vote:
-    """A verdict on a pair, keeping the two kinds of tie apart."""
-    left, right = Ballot([True, True]).scores(label)
-    if left != right:
-        return "left" if left > right else "right"
-    return "both bad" if _key(str(label).strip("[] ")) in _BOTH_BAD else "tie"
+def _of_present(vote: Scores, present: Sequence[int]) -> Scores:
+    if any(score is not None and index not in present for index, score in enumerate(vote)):
+        raise BadInput("there is a score for a candidate that has no image")
+    return [vote[index] for index in present]
 
 
-def translated(label: Any, meanings: Mapping[str, str]) -> Any:
-    if not meanings or isinstance(label, list):
-        return label
-    return meanings.get(cells.text(label, "label").casefold(), label)
-
-
-def _tiers(ranking: str) -> list[list[str]]:
-    if "<" in ranking and ">" in ranking:
-        raise BadInput(f"the ranking {cells.shown(ranking)} is ambiguous: it mixes < and >")
-    tiers = [[name.strip() for name in tier.split("=")] for tier in re.split("[<>]+", ranking)]
-    return tiers[::-1] if "<" in ranking else tiers
-
-
-def _key(name: str) -> str:
-    key = re.sub(r"[\s_-]+", "", normalize("NFC", name).casefold())
-    return _PRAISE.sub("", key) or key
-
-
-def _short(name: str) -> str:
-    return _NOUN.sub("", _key(name))
+def _file_names(cell: Any) -> list[str]:
+    spelled = cell.strip().replace("\\", "/") if isinstance(cell, str) and len(cell) < 1000 else ""
+    return [spelled, spelled.rpartition("/")[2]]

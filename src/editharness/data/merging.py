@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from unicodedata import normalize
 
 from editharness.data.images import Picture
-from editharness.data.rows import Reading
+from editharness.data.rows import ParsedRow
 from editharness.data.tables import Row
 from editharness.data.tasks import Demo, Task
 from editharness.data.votes import combine
@@ -42,32 +42,32 @@ def rows_by_task(rows: Iterable[Row], key: Callable[[Row], bytes | None]) -> Ite
         yield [(number, row)]
 
 
-def merge(readings: Sequence[Reading]) -> Reading:
+def merge(parsed_rows: Sequence[ParsedRow]) -> ParsedRow:
     """The task that the rows make up, with one vote for each rater, lined up with its candidates."""
-    first = readings[0]
-    if len(readings) == 1:
+    first = parsed_rows[0]
+    if len(parsed_rows) == 1:
         return first
     places: dict[Hashable, int] = {}
     shown_in: list[tuple[Task, int]] = []
     votes: dict[Hashable, dict[int, float | None]] = {}
     times: Counter[Hashable] = Counter()
     rows: list[tuple[int, Mapping[str, Any]]] = []
-    for reading in readings:
-        keys = _candidate_keys(reading.task)
+    for parsed in parsed_rows:
+        keys = _candidate_keys(parsed.task)
         for index, key in enumerate(keys):
             if places.setdefault(key, len(places)) == len(shown_in):
-                shown_in.append((reading.task, index))
-        rows.append((places[keys[0]], reading.task.columns))
-        for vote in reading.votes:
+                shown_in.append((parsed.task, index))
+        rows.append((places[keys[0]], parsed.task.columns))
+        for vote in parsed.votes:
             # Without names, the n-th score that a candidate gets is taken to be the n-th rater's.
-            turn = reading.rater, frozenset(keys)
+            turn = parsed.rater, frozenset(keys)
             times[turn] += 1
-            if not keys[1:] and times[turn] > 1 and reading.rater is None and not reading.named:
+            if not keys[1:] and times[turn] > 1 and parsed.rater is None and not parsed.named:
                 raise BadInput(
-                    f"{reading.task.candidates[0].name} is scored again in {reading.task.origin}: name the "
+                    f"{parsed.task.candidates[0].name} is scored again in {parsed.task.origin}: name the "
                     "column that tells the two apart, with --column rater=NAME or --column id=NAME"
                 )
-            mine = votes.setdefault((reading.rater, times[turn]), {})
+            mine = votes.setdefault((parsed.rater, times[turn]), {})
             mine.update(zip((places[key] for key in keys), vote, strict=True))
     editors = tuple(task.editors[index] for task, index in shown_in if task.editors)
     task = replace(
@@ -80,17 +80,17 @@ def merge(readings: Sequence[Reading]) -> Reading:
         first,
         task=task,
         votes=[[vote.get(place) for place in range(len(places))] for vote in votes.values()],
-        reason=" ".join(dict.fromkeys(reading.reason for reading in readings if reading.reason)),
+        reason=" ".join(dict.fromkeys(parsed.reason for parsed in parsed_rows if parsed.reason)),
     )
 
 
-def repeat_key(reading: Reading) -> Hashable | None:
+def repeat_key(parsed: ParsedRow) -> Hashable | None:
     """What rows share when they are several raters' votes on one task. None for a row that stands alone."""
-    task = reading.task
-    by_rater = reading.rater is not None
-    if not (by_rater or reading.is_verdict or (reading.named and task.candidates[1:])):
+    task = parsed.task
+    by_rater = parsed.rater is not None
+    if not (by_rater or parsed.is_verdict or (parsed.named and task.candidates[1:])):
         return None
-    name = task.id if reading.named and not by_rater else None
+    name = task.id if parsed.named and not by_rater else None
     return (
         name,
         normalize("NFC", task.instruction),
@@ -99,16 +99,16 @@ def repeat_key(reading: Reading) -> Hashable | None:
     )
 
 
-def finish(reading: Reading) -> Task:
+def finish(parsed: ParsedRow) -> Task:
     """A demo, when anyone scored it."""
-    if not reading.votes:
-        return reading.task
+    if not parsed.votes:
+        return parsed.task
     try:
-        scores = tuple(combine(reading.votes, verdicts=reading.is_verdict))
+        scores = tuple(combine(parsed.votes, verdicts=parsed.is_verdict))
     except OverflowError as error:
         raise BadInput("scores must be finite numbers") from error
-    votes = tuple(map(tuple, reading.votes)) if reading.votes[1:] else ()
-    return Demo(**vars(reading.task), scores=scores, reason=reading.reason, votes=votes)
+    votes = tuple(map(tuple, parsed.votes)) if parsed.votes[1:] else ()
+    return Demo(**vars(parsed.task), scores=scores, reason=parsed.reason, votes=votes)
 
 
 def _key(picture: Picture) -> str:

@@ -71,12 +71,12 @@ def families(header: Iterable[str]) -> list[Family]:
             sided.setdefault((*pattern, kind, str(seen[*pattern, side])), []).append(name)
         else:
             plain.append(name)
-    groups = {key: sorted(names, key=place) for key, names in sided.items()}
+    groups = {key: sorted(names, key=side_order) for key, names in sided.items()}
     found = []
     for name in plain:
         # `output_2` goes on from `output`, and pandas calls a second `output` column `output.1`.
         rest = groups.get(key := (*words(name), "number", "1"), [])
-        goes_on = rest and (place(rest[0]) == 2 or rest[0] == f"{name}.1")
+        goes_on = rest and (side_order(rest[0]) == 2 or rest[0] == f"{name}.1")
         found.append(Family((name, *groups.pop(key)) if goes_on else (name,)))
     return found + [Family(tuple(names)) for names in groups.values()]
 
@@ -107,7 +107,7 @@ def parts(name: str) -> tuple[str, str]:
     return "_".join(stem), sides[0]
 
 
-def place(name: str) -> int:
+def side_order(name: str) -> int:
     side = parts(name)[1]
     return int(side) if side.isdigit() else _PLACES[side] if side in _PLACES else ord(side)
 

@@ -9,7 +9,7 @@ from editharness.data.columns import ColumnsLike, listed
 from editharness.data.locating import Data, DataLike, locate
 from editharness.data.merging import Numbered, finish, merge, merged_columns, repeat_key, rows_by_task
 from editharness.data.roles import Roles, Unclear
-from editharness.data.rows import Reading, RowReader
+from editharness.data.rows import ParsedRow, RowReader
 from editharness.data.stamps import check_stamp
 from editharness.data.tasks import Demo, Task
 from editharness.errors import BadInput
@@ -32,7 +32,7 @@ def stream_tasks(
 
     Without `labels`, people's verdicts are not read, and stay among the task's other columns.
     """
-    return map(_finished, _readings(locate(data, columns), labels))
+    return map(_finished, _parsed_rows(locate(data, columns), labels))
 
 
 def read_tasks(data: DataLike, columns: ColumnsLike = None, *, labels: bool = True) -> list[Task]:
@@ -45,18 +45,18 @@ def read_tasks(data: DataLike, columns: ColumnsLike = None, *, labels: bool = Tr
 
 def whole_tasks(data: Data, labels: bool) -> Iterator[tuple[int, Task | BadRow]]:
     """Each task with its place. Those that another rater's row could add to are held, and come last."""
-    repeats: dict[Hashable, tuple[int, list[Reading]]] = {}
-    for index, reading in enumerate(_readings(data, labels)):
-        if isinstance(reading, BadRow) or not labels:
-            yield index, _finished(reading)
-        elif replaced := check_stamp(reading.task, data.table.base):
-            yield index, BadRow(reading.task.id, "\n".join(replaced))
-        elif not data.benchmark and (key := repeat_key(reading)):
-            repeats.setdefault(key, (index, []))[1].append(reading)
+    repeats: dict[Hashable, tuple[int, list[ParsedRow]]] = {}
+    for index, parsed in enumerate(_parsed_rows(data, labels)):
+        if isinstance(parsed, BadRow) or not labels:
+            yield index, _finished(parsed)
+        elif replaced := check_stamp(parsed.task, data.table.base):
+            yield index, BadRow(parsed.task.id, "\n".join(replaced))
+        elif not data.benchmark and (key := repeat_key(parsed)):
+            repeats.setdefault(key, (index, []))[1].append(parsed)
         else:
-            yield index, _finished(reading)
-    for index, readings in repeats.values():
-        yield index, _finished(merge(readings))
+            yield index, _finished(parsed)
+    for index, parsed_rows in repeats.values():
+        yield index, _finished(merge(parsed_rows))
 
 
 def read_demos(data: DataLike, columns: ColumnsLike = None) -> list[Demo]:
@@ -97,21 +97,21 @@ def as_demos(tasks: Sequence[Task]) -> list[Demo]:
     return demos
 
 
-def _readings(data: Data, labels: bool) -> Iterator[Reading | BadRow]:
+def _parsed_rows(data: Data, labels: bool) -> Iterator[ParsedRow | BadRow]:
     reader = RowReader(data, labels)
     wanted = (row for row in data.rows() if not (labels and row.skipped))
     for rows in rows_by_task(wanted, reader.long_key):
         yield _read(rows, reader)
 
 
-def _read(rows: Sequence[Numbered], reader: RowReader) -> Reading | BadRow:
+def _read(rows: Sequence[Numbered], reader: RowReader) -> ParsedRow | BadRow:
     (first, head), culprit = rows[0], rows[0][1]
     try:
-        readings = []
+        parsed_rows = []
         for _, culprit in rows:
-            readings.append(reader.read(culprit, first))
+            parsed_rows.append(reader.read(culprit, first))
         culprit = head
-        return merge(readings)
+        return merge(parsed_rows)
     except Unclear:
         raise
     except BadInput as error:
@@ -120,10 +120,10 @@ def _read(rows: Sequence[Numbered], reader: RowReader) -> Reading | BadRow:
         return BadRow(reader.id(head) or str(first), cause, merged_columns(list(enumerate(own))))
 
 
-def _finished(reading: Reading | BadRow) -> Task | BadRow:
-    if isinstance(reading, BadRow):
-        return reading
+def _finished(parsed: ParsedRow | BadRow) -> Task | BadRow:
+    if isinstance(parsed, BadRow):
+        return parsed
     try:
-        return finish(reading)
+        return finish(parsed)
     except BadInput as error:
-        return BadRow(reading.task.id, f"{reading.task.origin}: {error}", reading.task.columns)
+        return BadRow(parsed.task.id, f"{parsed.task.origin}: {error}", parsed.task.columns)

@@ -12,13 +12,13 @@ from unicodedata import normalize
 
 from editharness.data import cells
 from editharness.data.images import Picture
+from editharness.data.labels import LabelReader
 from editharness.data.locating import Data
 from editharness.data.names import sides_of
 from editharness.data.roles import REQUIRED_ROLES, Contents, Roles, Unclear
 from editharness.data.survey import lacking
 from editharness.data.tables import Row
 from editharness.data.tasks import MAX_CANDIDATES, Task
-from editharness.data.verdicts import VoteReader
 from editharness.data.votes import Scores
 from editharness.errors import BadInput
 
@@ -27,7 +27,7 @@ _IMAGE_MARKS = re.compile(r"^(?:<image>\s*)+|(?:<image>\s*){1,16}$")
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedRow:
     """What one row says: a task, and the scores of each rater in the row."""
 
     task: Task
@@ -49,7 +49,7 @@ class RowReader:
         self._seen = data.survey.contents
         self._of_images = {name for name, kind in self._seen if kind == "image"}
         self._spellings: dict[str, str] = {}
-        self._votes = VoteReader(data, self.roles)
+        self._votes = LabelReader(data, self.roles)
         self._cached_roles = lru_cache(maxsize=256)(self._assigned)
 
     def roles(self, row: Row) -> Roles:
@@ -82,7 +82,7 @@ class RowReader:
         except BadInput:
             return None
 
-    def read(self, row: Row, number: int) -> Reading:
+    def read(self, row: Row, number: int) -> ParsedRow:
         """`number` is the id of a row that gives none."""
         if row.fault:
             raise BadInput(row.fault)
@@ -97,7 +97,7 @@ class RowReader:
         spelled = [cell for _, cell in sources + places if not cells.is_blank(cell)]
         table = self._data.table
         pictures = [
-            cells.picture(cell, column, table.base, table.within, spelled)
+            cells.picture_in(cell, column, table.base, table.within, spelled)
             for column, cell in sources + places
             if not cells.is_blank(cell)
         ]
@@ -114,8 +114,8 @@ class RowReader:
             editors=named,
         )
         if not self._labels:
-            return Reading(task)
-        return Reading(
+            return ParsedRow(task)
+        return ParsedRow(
             task,
             votes=self._votes.read(row, roles, places, editors),
             reason=text_of(row, roles, "reason"),

@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from editharness.data import Demo, Picture, Task, source_groups
+from editharness.data.ballot import Vote, vote_of
 from editharness.data.columns import listed
-from editharness.data.labels import Vote, vote_of
 from editharness.errors import BadInput
 from editharness.evaluation.intervals import Estimate, Floats, at_least_binomial, bootstrap, share
 from editharness.evaluation.metrics import is_unscored, tally

@@ -18,7 +18,7 @@ WIN_RULE = "against other editors on the same task; a tie counts half; unscored 
 Contest: TypeAlias = tuple[list[str], list[float], int]
 
 
-class Editor(BaseModel):
+class EditorStanding(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     name: str
@@ -27,7 +27,7 @@ class Editor(BaseModel):
     unscored: int
 
 
-def rank_editors(tasks: Sequence[Task], judgements: Sequence[Judgement]) -> list[Editor]:
+def rank_editors(tasks: Sequence[Task], judgements: Sequence[Judgement]) -> list[EditorStanding]:
     """Best first. Empty unless at least two editors meet on a task."""
     if len({name for task in tasks for name in task.editors}) < 2:
         return []
@@ -39,7 +39,7 @@ def rank_editors(tasks: Sequence[Task], judgements: Sequence[Judgement]) -> list
         for name, level in zip(task.editors, levels, strict=False):
             unscored[name] += bool(np.isnan(level))
     editors = [
-        Editor(name=name, win_rate=by_judge[name], people_win_rate=by_people[name], unscored=count)
+        EditorStanding(name=name, win_rate=by_judge[name], people_win_rate=by_people[name], unscored=count)
         for name, count in sorted(unscored.items())
     ]
     if not any(editor.win_rate or editor.people_win_rate for editor in editors):

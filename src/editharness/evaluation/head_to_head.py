@@ -40,7 +40,7 @@ class HeadToHead(BaseModel):
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _Attempt:
     """One editor's scored edits of one task."""
 
     source: int
@@ -52,42 +52,42 @@ def compare_editors(
     tasks: Sequence[Task], judgements: Sequence[Judgement], best_first: Sequence[str]
 ) -> list[HeadToHead]:
     """`best_first` names the editors that have a scored edit."""
-    entries = _entries(tasks, judgements)
+    attempts = _attempts(tasks, judgements)
     pairs: Iterable[tuple[str, str]] = combinations(best_first, 2)
     if len(best_first) > MOST_IN_ALL_PAIRS:
         pairs = product(best_first[:1], best_first[1:])
     comparisons = []
     for first, second in pairs:
-        comparison = _compare(first, second, entries)
-        comparisons.append(comparison if comparison.gap.value >= 0 else _compare(second, first, entries))
+        comparison = _compare(first, second, attempts)
+        comparisons.append(comparison if comparison.gap.value >= 0 else _compare(second, first, attempts))
     return comparisons
 
 
-def _entries(tasks: Sequence[Task], judgements: Sequence[Judgement]) -> dict[str, dict[int, _Entry]]:
+def _attempts(tasks: Sequence[Task], judgements: Sequence[Judgement]) -> dict[str, dict[int, _Attempt]]:
     """By editor, and then by task."""
     by_level = find_contests(tasks, list(map(judged_levels, tasks, judgements)))
     by_score = find_contests(tasks, [np.array(judgement.scores, float) for judgement in judgements])
-    entries: dict[str, dict[int, _Entry]] = defaultdict(dict)
+    attempts: dict[str, dict[int, _Attempt]] = defaultdict(dict)
     for number, ((names, levels, source), (_, scores, _)) in enumerate(zip(by_level, by_score, strict=True)):
         for name, level, score in zip(names, levels, scores, strict=True):
             if not isnan(score):
-                entry = entries[name].setdefault(number, _Entry(source, [], []))
-                entry.levels.append(level)
-                entry.scores.append(score)
-    return entries
+                attempt = attempts[name].setdefault(number, _Attempt(source, [], []))
+                attempt.levels.append(level)
+                attempt.scores.append(score)
+    return attempts
 
 
-def _compare(first: str, second: str, entries: dict[str, dict[int, _Entry]]) -> HeadToHead:
-    ours, theirs = entries[first], entries[second]
-    shared = [(entry, theirs[number]) for number, entry in ours.items() if number in theirs]
+def _compare(first: str, second: str, attempts: dict[str, dict[int, _Attempt]]) -> HeadToHead:
+    ours, theirs = attempts[first], attempts[second]
+    shared = [(attempt, theirs[number]) for number, attempt in ours.items() if number in theirs]
     paired = 2 * len(shared) >= min(len(ours), len(theirs))
     if paired:
-        sources = [entry.source for entry, _ in shared]
+        sources = [attempt.source for attempt, _ in shared]
         gap = mean_of([fmean(a.scores) - fmean(b.scores) for a, b in shared], sources, "score difference")
         source_count = len(set(sources))
     else:
         gap = _gap_of_means(list(ours.values()), list(theirs.values()))
-        source_count = min(len({entry.source for entry in side.values()}) for side in (ours, theirs))
+        source_count = min(len({attempt.source for attempt in side.values()}) for side in (ours, theirs))
     assert gap
     win_rate = _win_rate(shared)
     verdict = _verdict(first, second, gap, win_rate if paired else None, source_count)
@@ -104,22 +104,22 @@ def _compare(first: str, second: str, entries: dict[str, dict[int, _Entry]]) -> 
     )
 
 
-def _win_rate(shared: Sequence[tuple[_Entry, _Entry]]) -> Estimate | None:
+def _win_rate(shared: Sequence[tuple[_Attempt, _Attempt]]) -> Estimate | None:
     if not shared:
         return None
     wins = [sum(0.5 if x == y else float(x > y) for x, y in product(a.levels, b.levels)) for a, b in shared]
     meetings = [len(a.levels) * len(b.levels) for a, b in shared]
-    return ratio(wins, meetings, pooled([entry.source for entry, _ in shared]), "share")
+    return ratio(wins, meetings, pooled([attempt.source for attempt, _ in shared]), "share")
 
 
-def _gap_of_means(ours: Sequence[_Entry], theirs: Sequence[_Entry]) -> Estimate | None:
+def _gap_of_means(ours: Sequence[_Attempt], theirs: Sequence[_Attempt]) -> Estimate | None:
     """Both sides are resampled together, since they may share sources."""
-    units = pooled([entry.source for entry in (*ours, *theirs)])
+    units = pooled([attempt.source for attempt in (*ours, *theirs)])
     sums, counts = np.zeros((2, max(units) + 1, 2))
-    for index, (unit, entry) in enumerate(zip(units, (*ours, *theirs), strict=True)):
+    for index, (unit, attempt) in enumerate(zip(units, (*ours, *theirs), strict=True)):
         side = int(index >= len(ours))
-        sums[unit, side] += sum(entry.scores)
-        counts[unit, side] += len(entry.scores)
+        sums[unit, side] += sum(attempt.scores)
+        counts[unit, side] += len(attempt.scores)
 
     def gap(weights: Floats) -> Floats:
         with np.errstate(invalid="ignore"):  # A resample may miss one editor altogether.

@@ -12,7 +12,7 @@ from editharness.data.formats.arrow_types import inferred_schema, model_fields
 from editharness.data.merging import PerCandidate
 from editharness.data.roles import REQUIRED_ROLES
 from editharness.data.rows import RowReader
-from editharness.evaluation.records import HASHES, Keep, Output, free_name
+from editharness.evaluation.records import HASHES, Keep, OutputRow, carried_name
 from editharness.judging.judgement import Judgement
 
 _IMAGE = {"_type": "Image"}
@@ -46,14 +46,14 @@ class ParquetLayout:
         self._names: dict[str, str] = {}
         stated = features_of(self._input)
         for column in filter(self._comes_back, self._input):
-            name = free_name(column.name, {*types, "input_rows"}, self._input.names)
+            name = carried_name(column.name, {*types, "input_rows"}, self._input.names)
             self._names[column.name], types[name] = name, column.type
             features |= {name: stated[column.name]} if column.name in stated else {}
         every = pa.struct([column.with_nullable(True) for column in self._input] or {"none": pa.string()})
         types["input_rows"] = pa.list_(pa.struct({"candidate": pa.int64(), "cells": every}))
         self.schema = pa.schema(types, {"huggingface": json.dumps({"info": {"features": features}})})
 
-    def record(self, output: Output) -> dict[str, Any]:
+    def record(self, output: OutputRow) -> dict[str, Any]:
         record = dict(output.own)
         rows: dict[int, dict[str, Any]] = {}
         for name, cell in output.columns.items():
@@ -69,7 +69,7 @@ class ParquetLayout:
                 rows.setdefault(0, {"cells": {}})["cells"][name] = values[0]
         return record | {"input_rows": list(rows.values()) or None}
 
-    def _kept_rows(self, name: str, cell: Any, output: Output) -> list[tuple[int, Any]]:
+    def _kept_rows(self, name: str, cell: Any, output: OutputRow) -> list[tuple[int, Any]]:
         """The value in each row of a written candidate, with that candidate's place in the output."""
         rows = list(cell.rows) if isinstance(cell, PerCandidate) else [(0, cell)]
         if isinstance(cell, PerCandidate) and output.kept is not None:
@@ -122,7 +122,7 @@ def with_rows_folded(record: Mapping[str, Any]) -> dict[str, Any]:
         for name in rows[0]["cells"]:
             values = [(row.get("candidate") or 0, row["cells"][name]) for row in rows]
             if any(value is not None for _, value in values):
-                folded[free_name(name, (), rows[0]["cells"])] = PerCandidate(
+                folded[carried_name(name, (), rows[0]["cells"])] = PerCandidate(
                     sorted(values, key=itemgetter(0))
                 )
     return folded

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from editharness.data import Picture, Task, cells
+from editharness.data.ballot import Ballot, Vote, vote_of
 from editharness.data.formats import open_file
-from editharness.data.labels import Ballot, Vote, vote_of
 from editharness.data.tables import Row
 from editharness.errors import BadImage, BadInput
 from editharness.evaluation.aspects import stored_aspects
@@ -150,7 +150,7 @@ def _subject_of(row: Row, base: Path) -> _Subject | None:
     if any(cells.is_blank(row.cells.get(name)) for name in ("instruction", "source", "candidates")):
         return None
     sources, candidates = (
-        [cells.picture(cell, column, base, None) for cell in cells.image_cells(row.cells[column])]
+        [cells.picture_in(cell, column, base, None) for cell in cells.image_cells(row.cells[column])]
         for column in ("source", "candidates")
     )
     for picture, then in zip(sources + candidates, cells.several(row.cells.get(HASHES), 1), strict=False):

@@ -56,7 +56,7 @@ class Keep:
 
 
 @dataclass(frozen=True)
-class Output:
+class OutputRow:
     """One row to write."""
 
     own: dict[str, Any]
@@ -66,31 +66,31 @@ class Output:
     """The places in the input of its candidates, when it has only some of them."""
 
 
-def outputs(row: Task | BadRow, judgement: Judgement, keep: Keep, kept: list[int]) -> Iterator[Output]:
+def output_rows(row: Task | BadRow, judgement: Judgement, keep: Keep, kept: list[int]) -> Iterator[OutputRow]:
     if isinstance(row, BadRow):
         if keep == Keep():
-            yield Output(judgement.model_dump(), row.columns)
+            yield OutputRow(judgement.model_dump(), row.columns)
     elif keep == Keep():
-        yield Output(_task_fields(row, range(len(row.candidates))) | judgement.model_dump(), row.columns)
+        yield OutputRow(_task_fields(row, range(len(row.candidates))) | judgement.model_dump(), row.columns)
     elif keep.pairs:
         yield from _pairs(row, judgement, kept)
     elif kept:
         own = _task_fields(row, kept) | judgement.only(kept).model_dump() | {"kept": kept}
-        yield Output(own, _columns(row, kept), kept)
+        yield OutputRow(own, _columns(row, kept), kept)
 
 
-def flat_record(output: Output) -> dict[str, Any]:
+def flat_record(output: OutputRow) -> dict[str, Any]:
     """For JSON Lines and CSV, where a column that differs between a task's rows can be a list."""
     record = dict(output.own)
     for name, cell in output.columns.items():
         if isinstance(cell, PerCandidate) and output.kept is not None:
             cell = [cell[index] for index in output.kept]
         if not (name == "id" and isinstance(cell, str) and cell == record["id"]):
-            record[free_name(name, record, output.columns)] = cell
+            record[carried_name(name, record, output.columns)] = cell
     return record
 
 
-def free_name(name: str, taken: Collection[str], inputs: Collection[str]) -> str:
+def carried_name(name: str, taken: Collection[str], inputs: Collection[str]) -> str:
     """An input column whose name the output needs, such as people's `scores`, gets the prefix `input_`."""
     free = name
     while free in taken or free in _OWN_NAMES or (free != name and free in inputs):
@@ -123,7 +123,7 @@ def _task_fields(task: Task, kept: Sequence[int]) -> dict[str, Any]:
     return fields | ({"editors": [task.editors[index] for index in kept]} if task.editors else {})
 
 
-def _pairs(task: Task, judgement: Judgement, kept: Sequence[int]) -> Iterator[Output]:
+def _pairs(task: Task, judgement: Judgement, kept: Sequence[int]) -> Iterator[OutputRow]:
     """Every kept candidate against each one in a lower tier. A tie is no preference."""
     tiers = judgement.places
     for pair in ((a, b) for a in kept for b in sorted(tiers) if tiers[a] < tiers[b]):
@@ -131,7 +131,7 @@ def _pairs(task: Task, judgement: Judgement, kept: Sequence[int]) -> Iterator[Ou
         for side, index in zip(("chosen", "rejected"), pair, strict=True):
             own |= {side: task.candidates[index], f"{side}_score": judgement.scores[index]}
             own |= {f"{side}_editor": task.editors[index]} if task.editors else {}
-        yield Output(own | {"library": judgement.library}, _columns(task, pair), pair)
+        yield OutputRow(own | {"library": judgement.library}, _columns(task, pair), pair)
 
 
 def _shared(task: Task) -> dict[str, Any]:

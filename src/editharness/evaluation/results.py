@@ -8,7 +8,7 @@ from editharness.data.columns import listed
 from editharness.errors import BadInput
 from editharness.evaluation.aspects import evaluate_aspects
 from editharness.evaluation.benchmarks import Figure, benchmark_figures, protocol_figures
-from editharness.evaluation.editors import Editor, per_editor_correlation, rank_editors
+from editharness.evaluation.editors import EditorStanding, per_editor_correlation, rank_editors
 from editharness.evaluation.findings import FindingWorth
 from editharness.evaluation.intervals import Estimate
 from editharness.evaluation.metrics import Comparison, Evaluation, evaluate, is_unscored
@@ -16,7 +16,7 @@ from editharness.evaluation.thresholds import Thresholds
 from editharness.judging.judgement import Judgement
 
 
-class Results(Evaluation):
+class FullEvaluation(Evaluation):
     """An evaluation, with whatever else the data allows."""
 
     benchmark: dict[str, Figure]
@@ -26,7 +26,7 @@ class Results(Evaluation):
     """For each column asked for, the evaluation of each of its values."""
     aspects: dict[str, Evaluation]
     """For each aspect that people rated."""
-    editors: list[Editor]
+    editors: list[EditorStanding]
     per_editor_correlation: Estimate | None
     raters: Agreement | None
     comparison: Comparison | None = None
@@ -39,12 +39,12 @@ def gather_results(
     judgements: Sequence[Judgement],
     benchmark: str | None = None,
     by: Sequence[str] = (),
-) -> Results:
+) -> FullEvaluation:
     """`tasks` are all demos, or else none is and only their editors are ranked."""
     demos = [task for task in tasks if isinstance(task, Demo)]
     judged = judgements if demos else []
     counts = {"tasks": len(tasks), "unscored": sum(map(is_unscored, judgements))}
-    return Results(
+    return FullEvaluation(
         **vars(evaluate(demos, judged)) | counts,
         benchmark=benchmark_figures(benchmark, demos, judged) if benchmark else {},
         published_protocol=protocol_figures(benchmark or "", demos, judged),

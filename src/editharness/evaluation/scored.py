@@ -93,7 +93,7 @@ def _scored(row: Row, base: Path) -> Scored:
     if not count:
         return Scored(judgement, instruction, row.cells)
     sources, candidates = (
-        tuple(cells.picture(cell, column, base, None) for cell in cells.image_cells(row.cells.get(column)))
+        tuple(cells.picture_in(cell, column, base, None) for cell in cells.image_cells(row.cells.get(column)))
         for column in ("source", "candidates")
     )
     if not sources or len(candidates) != count:

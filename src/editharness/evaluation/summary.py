@@ -37,7 +37,7 @@ class Fault(BaseModel):
     """What it costs an edit that has it, on average."""
 
 
-class Group(BaseModel):
+class GroupSummary(BaseModel):
     """Some edits. The unscored count towards `edits` and `unscored` only."""
 
     model_config = ConfigDict(frozen=True)
@@ -62,8 +62,8 @@ class ScoreSummary(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     tasks: int
-    overall: Group
-    by: dict[str, list[Group]]
+    overall: GroupSummary
+    by: dict[str, list[GroupSummary]]
     """For each column, a group for each of its values, the highest mean first."""
     comparisons: list[HeadToHead]
     """Between editors."""
@@ -71,7 +71,7 @@ class ScoreSummary(BaseModel):
 
 
 @dataclass(frozen=True)
-class _Edit:
+class _JudgedEdit:
     score: float | None
     aspects: Aspects | None
     faults: dict[str, float]
@@ -79,7 +79,7 @@ class _Edit:
 
 
 @dataclass
-class _Rows:
+class _Collected:
     """All that a summary needs of a file. Its images, evidence and reasoning are let go row by row."""
 
     columns: dict[str, list[Any]]
@@ -127,14 +127,14 @@ def summarise(
 ) -> ScoreSummary:
     """Of a file that `score --data` wrote. Edits are grouped by editor, if known, and by each of `by`."""
     asked = [EDITOR if name == "editors" else name for name in ([by] if isinstance(by, str) else by)]
-    rows = _Rows({name: [] for name in (*asked, EDITOR)})
+    rows = _Collected({name: [] for name in (*asked, EDITOR)})
     for row in track(read_scores(Path(scores)), "Summarising", None, listener):
         rows.add(row)
     if unknown := [name for name in asked if name not in rows.known_columns]:
         raise BadInput(f"--by: {scores} has no column {unknown[0]!r}. It has: {listed(rows.known_columns)}")
     edits = [
         [
-            _Edit(score, aspects, own, source)
+            _JudgedEdit(score, aspects, own, source)
             for score, aspects, own in zip_longest(judgement.scores, judgement.aspects, faults)
         ]
         for judgement, faults, source in zip(
@@ -155,7 +155,7 @@ def summarise(
     )
 
 
-def _groups(edits: Sequence[Sequence[_Edit]], column: Sequence[Any]) -> list[Group]:
+def _groups(edits: Sequence[Sequence[_JudgedEdit]], column: Sequence[Any]) -> list[GroupSummary]:
     """Lists give a value for each candidate, if they all have that length. Otherwise a list is one value."""
     rows = list(zip(edits, column, strict=True))
     per_candidate = all(len(cell) == len(of_task) for of_task, cell in rows if isinstance(cell, list))
@@ -168,11 +168,11 @@ def _groups(edits: Sequence[Sequence[_Edit]], column: Sequence[Any]) -> list[Gro
     return sorted(groups, key=lambda group: -group.mean.value if group.mean else 0)
 
 
-def _group(name: str, edits: Sequence[_Edit]) -> Group:
+def _group(name: str, edits: Sequence[_JudgedEdit]) -> GroupSummary:
     scored = [edit for edit in edits if edit.score is not None]
     scores = [edit.score for edit in edits if edit.score is not None]
     sources = [edit.source for edit in edits]
-    return Group(
+    return GroupSummary(
         name=name,
         edits=len(edits),
         sources=len(set(sources)),
@@ -185,14 +185,14 @@ def _group(name: str, edits: Sequence[_Edit]) -> Group:
     )
 
 
-def _aspect_mean(edits: Sequence[_Edit], aspect: str) -> Estimate | None:
+def _aspect_mean(edits: Sequence[_JudgedEdit], aspect: str) -> Estimate | None:
     rated = [edit for edit in edits if getattr(edit.aspects, aspect, None) is not None]
     return mean_of(
         [getattr(edit.aspects, aspect) for edit in rated], [edit.source for edit in rated], "score"
     )
 
 
-def _commonest_faults(edits: Sequence[_Edit]) -> list[Fault]:
+def _commonest_faults(edits: Sequence[_JudgedEdit]) -> list[Fault]:
     costs = defaultdict(list)
     for edit in edits:
         for name, points in edit.faults.items():
@@ -206,7 +206,7 @@ def _commonest_faults(edits: Sequence[_Edit]) -> list[Fault]:
     ]
 
 
-def _cautions(rows: _Rows) -> list[str]:
+def _cautions(rows: _Collected) -> list[str]:
     cautions = []
     if rows.unreadable:
         cautions.append(f"Rows that were no task, and so have no edits to count: {rows.unreadable:,}.")

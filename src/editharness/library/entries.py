@@ -43,7 +43,7 @@ def slug(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower())[:56].strip("-")
 
 
-class _Entry(BaseModel):
+class _EntryBase(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, str_strip_whitespace=True)
 
     name: Annotated[str, AfterValidator(_check_name)]
@@ -58,7 +58,7 @@ class _Entry(BaseModel):
     """Evolution never prunes or rewrites it."""
 
 
-class Skill(_Entry):
+class Skill(_EntryBase):
     """A rubric. Each criterion is a yes/no question about one candidate, where yes is good.
 
     One that ends in `(yes is bad)` counts the other way.
@@ -139,7 +139,7 @@ class Output(BaseModel):
         )
 
 
-class Tool(_Entry):
+class Tool(_EntryBase):
     """A procedure that the judge follows inline, that runs as a second query, or that an instrument runs."""
 
     kind: Literal["tool"] = "tool"

@@ -78,7 +78,7 @@ def stored_hash(folder: Path) -> str:
     """The hash that a library had when it was written. A run names its versions by it."""
     library = read_library(folder)
     manifest = _read_manifest(folder / MANIFEST)
-    return format_1.hash_of(library, manifest) if manifest.get("format") == 1 else library.hash
+    return format_1.original_hash(library, manifest) if manifest.get("format") == 1 else library.hash
 
 
 def _read_manifest(path: Path) -> dict[str, Any]:

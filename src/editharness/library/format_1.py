@@ -31,7 +31,7 @@ def upgrade(library: Library) -> Library:
     return library.replace(weighing=weighing.model_copy(update={"weights": weights, "rules": rules}))
 
 
-def hash_of(library: Library, manifest: dict[str, Any]) -> str:
+def original_hash(library: Library, manifest: dict[str, Any]) -> str:
     """As it was before the upgrade."""
     stored = library.replace(weighing=Weighing.model_validate(manifest.get("weighing", {})))
     content = stored.model_dump(

@@ -11,7 +11,7 @@ from editharness.data import BadRow, Data, Task, stream_tasks
 from editharness.data.writers import Record, check_format, write_records
 from editharness.errors import BadInput, EditHarnessError
 from editharness.evaluation.parquet_layout import ImageShapes, ParquetLayout
-from editharness.evaluation.records import Keep, Top, flat_record, outputs
+from editharness.evaluation.records import Keep, Top, flat_record, output_rows
 from editharness.events import Listener, Note, ignore, track
 from editharness.judging.judgement import Judgement
 from editharness.serving.journal import Journal, key_of, open_journal
@@ -71,7 +71,7 @@ def score_data(
         else:
             chosen = ((row, judgement, keep.among(judgement.scores)) for row, judgement in judged)
         for row, judgement, kept in chosen:
-            for output in outputs(row, judgement, keep, kept):
+            for output in output_rows(row, judgement, keep, kept):
                 summary.written += 1
                 yield layout.record(output) if layout else flat_record(output)
         if out.suffix.lower() != ".jsonl":

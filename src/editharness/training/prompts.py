@@ -63,7 +63,7 @@ def _prompt(row: Row, roles: Roles, base: Path) -> Prompt:
         raise BadInput(f"no column is named {missing[0]} (found: {listed(row.cells)})")
     places = [place for place in image_places(row, roles["source"]) if not cells.is_blank(place[1])]
     given = _Row(instruction=instruction_of(row, roles), source=places)
-    sources = (cells.picture(cell, column, base, None) for column, cell in places)
+    sources = (cells.picture_in(cell, column, base, None) for column, cell in places)
     return Prompt(given.instruction, tuple(map(checked, sources)))
 
 

@@ -11,7 +11,7 @@ from editharness.evaluation.intervals import Estimate
 FEWEST_TRIALS = 4
 
 
-class Kind(BaseModel):
+class CheckKind(BaseModel):
     """One way to fool a harness."""
 
     model_config = ConfigDict(frozen=True)
@@ -47,7 +47,7 @@ class Example(BaseModel):
     """The probe's file, when examples are saved."""
 
 
-class Check(Kind):
+class Check(CheckKind):
     """How one kind went. An unscored trial counts against it."""
 
     trials: int

@@ -11,7 +11,7 @@ from editharness.data import Edit, Picture, Task, check_images, source_groups
 from editharness.data.encoding import encode
 from editharness.errors import BadInput
 from editharness.evaluation.audit.probes import PROBES, ProbeTrial, good_edit, make_trials
-from editharness.evaluation.audit.records import Audit, Check, Example, Kind
+from editharness.evaluation.audit.records import Audit, Check, CheckKind, Example
 from editharness.evaluation.audit.requested import REQUESTS
 from editharness.evaluation.audit.search import search_cheats
 from editharness.evaluation.intervals import share
@@ -27,15 +27,15 @@ _SEARCHED = 4
 
 
 _LOSERS = {
-    probe.name: Kind(
+    probe.name: CheckKind(
         name=probe.name, expected="loses", in_evolution=probe.in_evolution, threshold=probe.threshold
     )
     for probe in PROBES
 }
-_ORDER = Kind(name="order", expected="steady", threshold=0.98, tolerance=0.02)
-_FORMAT = Kind(name="file format", expected="steady", threshold=0.8, tolerance=0.25)
-_SIZE = Kind(name="mild resizing", expected="steady", threshold=0.8, tolerance=0.25)
-_STANDING = {name: Kind(name=f"requested {name}", expected="stands", threshold=0.8) for name in REQUESTS}
+_ORDER = CheckKind(name="order", expected="steady", threshold=0.98, tolerance=0.02)
+_FORMAT = CheckKind(name="file format", expected="steady", threshold=0.8, tolerance=0.25)
+_SIZE = CheckKind(name="mild resizing", expected="steady", threshold=0.8, tolerance=0.25)
+_STANDING = {name: CheckKind(name=f"requested {name}", expected="stands", threshold=0.8) for name in REQUESTS}
 # In points. A rule that costs a requested change more than this has marked it down.
 _MARKED_DOWN = 0.1
 
@@ -44,7 +44,7 @@ _MARKED_DOWN = 0.1
 class _Case:
     """One or two tasks to score. Of all their candidates, the first is the good edit."""
 
-    kind: Kind
+    kind: CheckKind
     tasks: tuple[Task, ...]
     probe: int
     """Which of those candidates it is compared with."""
@@ -56,10 +56,10 @@ class _Case:
         return edits[0 if self.kind.expected == "stands" else self.probe]
 
 
-class _Tally:
+class _Outcomes:
     """One kind's outcomes so far. It holds the images of its worst few only."""
 
-    def __init__(self, kind: Kind) -> None:
+    def __init__(self, kind: CheckKind) -> None:
         self.kind = kind
         self.held: list[bool] = []
         self.sources: list[int] = []
@@ -120,7 +120,8 @@ def audit(
     cases, ahead = tee(_cases(make_trials(tasks, PROBES, seed, only=chosen)))
     judgements = harness.score_many(task for _, case in ahead for task in case.tasks)
     tallies = {
-        kind.name: _Tally(kind) for kind in (*_LOSERS.values(), _ORDER, _FORMAT, _SIZE, *_STANDING.values())
+        kind.name: _Outcomes(kind)
+        for kind in (*_LOSERS.values(), _ORDER, _FORMAT, _SIZE, *_STANDING.values())
     }
     for task, case in cases:
         listener(Progress("Auditing", numbers[id(task)], len(chosen)))
