@@ -21,7 +21,7 @@ from transformers import Qwen3Config, Qwen3ForCausalLM
 
 from benchmarks import small_editor
 from editharness.judging import Judgement
-from editharness.training.config import Evaluation, read_config
+from editharness.training.config import EvaluationSettings, read_config
 from editharness.training.klein import Klein
 from editharness.training.trainer import train
 
@@ -71,7 +71,7 @@ def main():
             "out": Path(scratch, "run"),
             "epochs": 2,
             "grpo": shipped.grpo.model_copy(update={"prompts_per_epoch": PROMPTS}),
-            "evaluation": Evaluation(),
+            "evaluation": EvaluationSettings(),
         }
         train(shipped.model_copy(update=changes), editor=editor, reward=RandomReward())
         log = [json.loads(line) for line in Path(scratch, "run", "log.jsonl").read_text().splitlines()]

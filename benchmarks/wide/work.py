@@ -89,12 +89,12 @@ def labelling(data, out):
 
         from editharness import read_tasks
         from editharness.events import ignore
-        from editharness.web.labelling.app import create_app
+        from editharness.web.labelling.app import labelling_app
         from editharness.web.labelling.label_queue import LabelQueue
         from editharness.web.labelling.screens import make_screens
 
         queue = LabelQueue(make_screens(read_tasks(data, labels=False), 0, ignore), out, test_share=0.2)
-        page = TestClient(create_app(queue), base_url="http://127.0.0.1")
+        page = TestClient(labelling_app(queue), base_url="http://127.0.0.1")
         state = page.get("/state")
         for _ in range(20):
             screen = state.json()["screens"][0]

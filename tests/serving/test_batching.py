@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import httpx2
 import pytest
 
-from editharness.serving.limits import Limits
+from editharness.serving.limits import ServerLimits
 from tests.serving.running import HeldJudge, harness_of, in_process, metric, post, serving, task_body, until
 
 
@@ -60,7 +60,7 @@ def test_a_task_that_raises_does_not_fail_its_batch():
 
 
 def test_a_full_queue_answers_503_and_recovers():
-    with busy_server(limits=Limits(candidates=3)) as (client, queue, release, _):
+    with busy_server(limits=ServerLimits(candidates=3)) as (client, queue, release, _):
         waiting = queue(task_body(0.1, 0.2))
         refused = post(client, task_body(0.3))
         assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
@@ -86,7 +86,7 @@ def test_only_a_budget_of_pixels_is_scored_at_once_and_the_rest_wait(concurrency
 
     harness.score_batch = spy
     samples = [([0.1], 0), ([0.2], 0), ([0.3], 0), ([0.4], 1), ([0.5] * 6, 2), ([0.6], 3), ([0.7], 3)]
-    with serving(harness, limits=Limits(pixels=5 * image)) as client, ThreadPoolExecutor(8) as clients:
+    with serving(harness, limits=ServerLimits(pixels=5 * image)) as client, ThreadPoolExecutor(8) as clients:
         answers = [clients.submit(post, client, task_body(*marks, seed=seed)) for marks, seed in samples]
         until(lambda: metric(client, "editharness_queued_candidates") == 12)
         judge.released.set()

@@ -3,7 +3,7 @@ import pytest
 
 from editharness.errors import BadInput
 from editharness.serving.access import check_address
-from editharness.serving.limits import Limits
+from editharness.serving.limits import ServerLimits
 from tests.serving.running import begin_upload, metric, post, serving, task_body, until
 
 TOKEN = "correct-horse"
@@ -11,7 +11,7 @@ TOKEN = "correct-horse"
 
 @pytest.fixture(scope="module")
 def local():
-    with serving(limits=Limits(body_bytes=100_000, json_values=500)) as client:
+    with serving(limits=ServerLimits(body_bytes=100_000, json_values=500)) as client:
         yield client
 
 
@@ -99,7 +99,7 @@ def test_bodies_share_a_bounded_room_and_give_it_back(local):
 
 
 def test_a_stalled_upload_is_ended():
-    with serving(limits=Limits(silence_seconds=0.05)) as client, begin_upload(client, 10) as connection:
+    with serving(limits=ServerLimits(silence_seconds=0.05)) as client, begin_upload(client, 10) as connection:
         assert b" 408 " in connection.recv(100)
 
 

@@ -14,7 +14,7 @@ import ray
 
 from editharness import BadInput, EditHarnessError, Harness, Task
 from editharness.serving import ray_data
-from editharness.serving.ray_cluster import Plan, connected, plan
+from editharness.serving.ray_cluster import Allocation, allocate, connected
 from editharness.serving.ray_data import score_on_ray
 from tests.fakes import FakeModel, marked, photo, read_the_mark
 from tests.serving.running import until
@@ -112,18 +112,18 @@ def test_no_tasks_need_no_workers():
 @pytest.mark.parametrize(
     ("nodes", "workers", "expected"),
     [
-        ([{"CPU": 2}], None, Plan(1, cpus=2, gpus=0)),
-        ([{"CPU": 2}], 2, Plan(2, cpus=1, gpus=0)),
-        ([{"CPU": 16}, {"CPU": 10}], None, Plan(6, cpus=4, gpus=0)),
-        ([{}, {"CPU": 64, "GPU": 8}, {"CPU": 16, "GPU": 4}], None, Plan(12, cpus=4, gpus=1)),
-        ([{"CPU": 128}, {"CPU": 8, "GPU": 2}], 1, Plan(1, cpus=8, gpus=1)),
+        ([{"CPU": 2}], None, Allocation(1, cpus=2, gpus=0)),
+        ([{"CPU": 2}], 2, Allocation(2, cpus=1, gpus=0)),
+        ([{"CPU": 16}, {"CPU": 10}], None, Allocation(6, cpus=4, gpus=0)),
+        ([{}, {"CPU": 64, "GPU": 8}, {"CPU": 16, "GPU": 4}], None, Allocation(12, cpus=4, gpus=1)),
+        ([{"CPU": 128}, {"CPU": 8, "GPU": 2}], 1, Allocation(1, cpus=8, gpus=1)),
     ],
 )
 def test_every_worker_fits_and_gets_a_gpu_when_there_are_any(nodes, workers, expected):
-    assert plan(nodes, workers) == expected
+    assert allocate(nodes, workers) == expected
 
 
 @pytest.mark.parametrize("workers", [0, 3])
 def test_workers_that_could_never_start_are_refused(workers):
     with pytest.raises(BadInput, match="room for 2"):
-        plan([{"CPU": 8, "GPU": 2}], workers)
+        allocate([{"CPU": 8, "GPU": 2}], workers)

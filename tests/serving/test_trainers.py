@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from editharness.errors import BudgetSpent, Failure
-from editharness.serving.limits import Limits
+from editharness.serving.limits import ServerLimits
 from tests.fakes import FakeModel, read_the_mark
 from tests.serving.running import (
     AbsentJudge,
@@ -34,7 +34,7 @@ def test_an_outage_is_waited_out(trainer):
 @each_trainer
 def test_an_outage_that_stays_is_an_error_status_with_its_cause_in_the_log(trainer, caplog):
     judge = AbsentJudge(seconds=60)
-    with serving(harness_of(judge), limits=Limits(outage_seconds=0)) as server:
+    with serving(harness_of(judge), limits=ServerLimits(outage_seconds=0)) as server:
         with pytest.raises(RunEnded, match="503"):
             trainer(server)
         judge.leave(seconds=0)
@@ -55,7 +55,10 @@ def test_a_failure_that_stays_is_named_and_one_that_passes_is_tried_again(traine
 @each_trainer
 def test_a_rollout_larger_than_a_full_queue_waits(trainer):
     judge = HeldJudge()
-    with serving(harness_of(judge), limits=Limits(candidates=1)) as server, ThreadPoolExecutor() as pool:
+    with (
+        serving(harness_of(judge), limits=ServerLimits(candidates=1)) as server,
+        ThreadPoolExecutor() as pool,
+    ):
         pool.submit(post, server, task_body(0.1))
         judge.entered.wait(60)
         answer = pool.submit(trainer, server)
@@ -66,7 +69,7 @@ def test_a_rollout_larger_than_a_full_queue_waits(trainer):
 
 @each_trainer
 def test_a_request_waits_for_room_for_its_body(trainer):
-    with serving(limits=Limits(body_bytes=300_000)) as server, ThreadPoolExecutor() as pool:
+    with serving(limits=ServerLimits(body_bytes=300_000)) as server, ThreadPoolExecutor() as pool:
         uploads = [begin_upload(server, 300_000, "Expect: 100-continue") for _ in range(4)]
         assert all(b" 100 " in upload.recv(100) for upload in uploads)
         answer = pool.submit(trainer, server)
@@ -80,7 +83,7 @@ def test_a_request_waits_for_room_for_its_body(trainer):
 @each_trainer
 def test_an_answer_may_take_longer_than_the_trainers_timeout(trainer):
     judge = HeldJudge()
-    limits = Limits(heartbeat_seconds=0.05)
+    limits = ServerLimits(heartbeat_seconds=0.05)
     with serving(harness_of(judge), limits=limits) as server, ThreadPoolExecutor() as pool:
         answer = pool.submit(trainer, server, timeout=1)
         judge.entered.wait(60)
@@ -93,7 +96,7 @@ def test_an_answer_may_take_longer_than_the_trainers_timeout(trainer):
 @each_trainer
 def test_an_error_after_the_answer_has_started_breaks_the_connection(trainer, caplog):
     judge = FakeModel(lambda question: time.sleep(0.01) or BudgetSpent("the budget is spent"))
-    with serving(harness_of(judge), limits=Limits(heartbeat_seconds=0.01)) as server:
+    with serving(harness_of(judge), limits=ServerLimits(heartbeat_seconds=0.01)) as server:
         with pytest.raises(RunEnded, match="ChunkedEncodingError"):
             trainer(server)
         assert metric(server, "editharness_requests_total", status="500") == 3
@@ -103,7 +106,7 @@ def test_an_error_after_the_answer_has_started_breaks_the_connection(trainer, ca
 def test_a_trainer_that_leaves_a_started_answer_leaves_the_queue():
     judge = HeldJudge()
     with (
-        serving(harness_of(judge), limits=Limits(heartbeat_seconds=0.05)) as server,
+        serving(harness_of(judge), limits=ServerLimits(heartbeat_seconds=0.05)) as server,
         ThreadPoolExecutor() as pool,
     ):
         pool.submit(post, server, task_body(0.1))

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 from editharness import BadInput, Judgement, Library, Task
 from editharness.errors import Failure
-from editharness.serving.limits import Limits
+from editharness.serving.limits import ServerLimits
 from editharness.training.client import RewardClient
-from editharness.training.reward import FlowGRPOReward, Groups, edit_of
+from editharness.training.reward import FlowGRPOReward, GroupedEdits, edit_of
 from tests.fakes import marked, photo
 from tests.serving.running import (
     INSTRUCTION,
@@ -33,7 +33,7 @@ from tests.serving.running import (
 
 @pytest.fixture(scope="module")
 def url():
-    with serving(token="correct-horse", limits=Limits(candidates=70)) as client:
+    with serving(token="correct-horse", limits=ServerLimits(candidates=70)) as client:
         yield str(client.base_url)
 
 
@@ -88,7 +88,7 @@ def test_an_absent_server_gives_no_score():
 
 
 def test_a_request_that_is_too_large_is_split():
-    with serving(limits=Limits(candidates=2)) as server:
+    with serving(limits=ServerLimits(candidates=2)) as server:
         client = RewardClient(str(server.base_url))
         small, large, last = client.score_batch([task(0.1, 0.2), task(0.1, 0.2, 0.3), task(0.9)])
     assert (small.scores, last.scores) == (in_process(0.1, 0.2), in_process(0.9))
@@ -97,7 +97,10 @@ def test_a_request_that_is_too_large_is_split():
 
 def test_a_busy_server_is_tried_again():
     judge = HeldJudge()
-    with serving(harness_of(judge), limits=Limits(candidates=1)) as server, ThreadPoolExecutor() as pool:
+    with (
+        serving(harness_of(judge), limits=ServerLimits(candidates=1)) as server,
+        ThreadPoolExecutor() as pool,
+    ):
         pool.submit(post, server, task_body(0.1))
         judge.entered.wait(60)
         answer = pool.submit(RewardClient(str(server.base_url)).score_batch, [task(0.9)])
@@ -108,7 +111,7 @@ def test_a_busy_server_is_tried_again():
 
 @given(st.lists(st.tuples(st.sampled_from(["a", "b", " "]), st.sampled_from([b"x", b"y"]))))
 def test_groups_follow_instruction_and_source_and_keep_the_order(samples):
-    groups = Groups(edit_of(prompt, source, bytes(i)) for i, (prompt, source) in enumerate(samples))
+    groups = GroupedEdits(edit_of(prompt, source, bytes(i)) for i, (prompt, source) in enumerate(samples))
     assert len(groups.tasks) == len({sample for sample in samples if sample[0] != " "})
     lengths = [[len(candidate.encoded()) for candidate in task.candidates] for task in groups.tasks]
     rewards = groups.rewards([Judgement(id="", scores=scores, ranking=[]) for scores in lengths])

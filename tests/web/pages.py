@@ -5,9 +5,10 @@ from contextlib import contextmanager
 
 from editharness.data import read_tasks
 from editharness.events import ignore
+from editharness.support.sockets import listen, url_of
+from editharness.web.labelling.app import LOOPBACK, server_for
 from editharness.web.labelling.label_queue import LabelQueue
 from editharness.web.labelling.screens import make_screens
-from editharness.web.labelling.server import address, listen, server_for
 from tests.cli.scoring import write_lines
 from tests.fakes import marked, photo, quality_of
 
@@ -49,11 +50,11 @@ def label_by_quality(queue):
 @contextmanager
 def serving(queue, port=0):
     server = server_for(queue)
-    with listen(port) as listening:
+    with listen(LOOPBACK, port) as listening:
         thread = threading.Thread(target=server.run, args=([listening],))
         thread.start()
         try:
-            yield address(listening)
+            yield f"{url_of(LOOPBACK, listening)}/"
         finally:
             server.should_exit = True
             thread.join()

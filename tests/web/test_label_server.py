@@ -11,7 +11,8 @@ from PIL import Image, PngImagePlugin
 
 from editharness.data import read_demos
 from editharness.library import Library, write_library
-from editharness.web.labelling.server import listen
+from editharness.support.sockets import listen
+from editharness.web.labelling.app import LOOPBACK
 from tests.cli.scoring import run
 from tests.loopback import Loopback, read_the_mark
 from tests.web.pages import open_queue, serving, write_data
@@ -92,7 +93,7 @@ def test_wrong_options_are_named(tmp_path):
     data = write_data(tmp_path, [[0.1, 0.9]])
     before = data.read_bytes()
     (tmp_path / "broken.jsonl").write_text("{")
-    with listen(0) as taken:
+    with listen(LOOPBACK, 0) as taken:
         for options, cause in [
             (["--out", data], "is the input"),
             (["--out", tmp_path / "demos.csv"], "ends in .jsonl"),

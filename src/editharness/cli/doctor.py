@@ -69,7 +69,7 @@ def _images_shown(models: ModelOptions, library: Path | None) -> int:
 
 def _download(models: ModelOptions) -> "Checkup":
     from editharness.instruments.downloads import hub_models
-    from editharness.models.checkup import Check, Checkup
+    from editharness.models.checkup import Checkup, ModelCheck
     from editharness.models.local import LocalModel
     from editharness.models.local.hub import folder_of
 
@@ -78,9 +78,9 @@ def _download(models: ModelOptions) -> "Checkup":
     for name in [*(model.origin for model in chosen if isinstance(model, LocalModel)), *hub_models()]:
         try:
             folder_of(name, weights=True)
-            checks.append(Check(name, "ok"))
+            checks.append(ModelCheck(name, "ok"))
         except BadInput as error:
-            checks.append(Check(name, "failed", str(error)))
+            checks.append(ModelCheck(name, "failed", str(error)))
     return Checkup("downloads", "from the Hugging Face hub", None, checks)
 
 

@@ -10,7 +10,7 @@ from editharness.cli.options import JsonOption, ModelOptions, with_models
 from editharness.errors import BadInput
 
 if TYPE_CHECKING:
-    from editharness.training.imgedit import Result
+    from editharness.training.imgedit import BenchmarkResult
 
 
 def _editing(help: str, **settings: Any) -> Any:
@@ -64,7 +64,7 @@ def command(
         raise typer.Exit(1)
 
 
-def _print(result: "Result") -> None:
+def _print(result: "BenchmarkResult") -> None:
     def shown(score: float | None) -> str:
         return "none" if score is None else f"{score:.2f}"
 

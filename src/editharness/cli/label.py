@@ -43,9 +43,10 @@ def command(
 ) -> None:
     """Rank edits in your browser to make demos. With --library, those it is least sure of come first."""
     from editharness.data import read_tasks
+    from editharness.support.sockets import listen, url_of
+    from editharness.web.labelling.app import LOOPBACK, server_for
     from editharness.web.labelling.label_queue import LabelQueue
     from editharness.web.labelling.screens import make_screens
-    from editharness.web.labelling.server import address, listen, server_for
     from editharness.web.labelling.storage import lock_output
 
     found = open_data(data, column, labels=False)
@@ -53,13 +54,13 @@ def command(
     if harness:
         harness.check()
     share = (_TEST_SHARE if harness else 0) if test_share is None else test_share
-    with listen(port) as listening, lock_output(out, found.table.files):
+    with listen(LOOPBACK, port) as listening, lock_output(out, found.table.files):
         with progress() as listener:
             screens = make_screens(read_tasks(found, labels=False), seed, listener)
         # The bars are gone, and the listener still prints notes.
         queue = LabelQueue(screens, out, test_share=share, seed=seed, listener=listener)
         scoring = queue.certainties.start_scoring(harness, queue.to_score(), listener) if harness else None
-        url = address(listening)
+        url = f"{url_of(LOOPBACK, listening)}/"
         say(f"{queue.labelled:,} of {queue.total:,} labelled. Label at {url} and stop with Ctrl-C.")
         if browser:
             _open_in_browser(url)

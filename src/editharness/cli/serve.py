@@ -40,10 +40,10 @@ def command(
     ] = 300,
 ) -> None:
     """Serve a library as a reward over HTTP, to our client, Flow-Factory and UniRL."""
-    from editharness.serving.limits import MIB, Limits
+    from editharness.serving.limits import MIB, ServerLimits
     from editharness.serving.server import serve
 
-    limits = Limits(
+    limits = ServerLimits(
         body_bytes=max_body * MIB,
         candidates=max_queue,
         pixels=max_megapixels * 10**6,

@@ -21,7 +21,7 @@ class Chance(Reply):
 
 
 @dataclass(frozen=True)
-class Results:
+class CaseResults:
     sees_first: bool
     """Whether it says yes more readily when the first image is red than when it is blue."""
     sees_last: bool
@@ -29,7 +29,7 @@ class Results:
     """Whether a question that has no answer gets a probability between 0 and 1."""
 
 
-def try_cases(model: Model, images: int) -> Results:
+def try_cases(model: Model, images: int) -> CaseResults:
     """Raises the `Failure` of a case that gets no answer."""
     side = model.profile.resolution
     assert side
@@ -53,7 +53,9 @@ def try_cases(model: Model, images: int) -> Results:
         if isinstance(chance, Failure):
             raise chance
         yes.append(chance)
-    return Results(yes[0] > yes[1], yes[2] > yes[3], any(_CERTAIN < chance < 1 - _CERTAIN for chance in yes))
+    return CaseResults(
+        yes[0] > yes[1], yes[2] > yes[3], any(_CERTAIN < chance < 1 - _CERTAIN for chance in yes)
+    )
 
 
 def try_many_images(model: Model, images: int) -> None:

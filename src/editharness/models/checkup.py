@@ -45,7 +45,7 @@ _NOT_GRADED = (
 
 
 @dataclass(frozen=True)
-class Check:
+class ModelCheck:
     """`failed` stops the model from doing its job; `missing` has a way around it."""
 
     name: str
@@ -58,7 +58,7 @@ class Checkup:
     role: str
     model: str
     url: str | None
-    checks: list[Check]
+    checks: list[ModelCheck]
 
     @property
     def passed(self) -> bool:
@@ -69,7 +69,7 @@ def examine(model: Model, name: str, role: Role, images: int) -> Iterator[Checku
     """Real requests of up to so many images, never the cache. Each endpoint is examined on its own."""
     if isinstance(model, FolderModel):
         model.prepare()
-        yield Checkup(role, name, None, [Check("the folder takes requests", "ok")])
+        yield Checkup(role, name, None, [ModelCheck("the folder takes requests", "ok")])
     elif isinstance(model, LocalModel):
         yield Checkup(role, name, None, _examine_local(model, role, images))
     else:
@@ -86,56 +86,60 @@ def _examine_remote(model: "RemoteModel", name: str, role: Role, images: int) ->
             endpoint = model.examined_at(url)
         except EditHarnessError as error:
             mend = f". Start the server, or correct --{role}-url." if isinstance(error, Outage) else ""
-            yield Checkup(role, name, url, [Check("reachable", "failed", f"{error}{mend}")])
+            yield Checkup(role, name, url, [ModelCheck("reachable", "failed", f"{error}{mend}")])
             continue
         served, hosted = endpoint.service.served, endpoint.service.hosted
-        able = served.abilities
+        abilities = served.abilities
         no_logprobs = _BILLED if hosted else _NO_LOGPROBS
-        checks = _abilities(role, able.sees, None if able.logprobs else no_logprobs, able.schemas)
-        if able.sees and role == "judge":
+        checks = _abilities(
+            role, abilities.sees, None if abilities.logprobs else no_logprobs, abilities.schemas
+        )
+        if abilities.sees and role == "judge":
             checks += _known_cases(endpoint, images, _NO_ROOM)
-        elif able.sees and not hosted:
+        elif abilities.sees and not hosted:
             checks.append(_room_for(endpoint, images))
         first = first or (url, served)
-        if able != first[1].abilities or not served.sightings[url].answers_like(first[1].sightings[first[0]]):
+        if abilities != first[1].abilities or not served.sightings[url].answers_like(
+            first[1].sightings[first[0]]
+        ):
             advice = f"It differs from {first[0]}. Start every endpoint with the same model and options."
-            checks.append(Check("matches the others", "failed", advice))
+            checks.append(ModelCheck("matches the others", "failed", advice))
         yield Checkup(role, name, url, checks)
 
 
-def _examine_local(model: Model, role: Role, images: int) -> list[Check]:
+def _examine_local(model: Model, role: Role, images: int) -> list[ModelCheck]:
     try:
         context = (probes.snow(),) if model.profile.sees else ()
         answers = model.ask([Question(context, probes.QUESTION)]) if role == "judge" else ()
         (reply,) = model.generate([Request((*context, probes.QUESTION), probes.Password, probes.SHORT_REPLY)])
     except EditHarnessError as error:
-        return [Check("reachable", "failed", str(error))]
+        return [ModelCheck("reachable", "failed", str(error))]
     if answers and isinstance(answers[0], EditHarnessError):
-        return [Check("reachable", "failed", str(answers[0]))]
+        return [ModelCheck("reachable", "failed", str(answers[0]))]
     checks = _abilities(role, model.profile.sees, None, probes.holds_password(reply))
     if model.profile.sees and role == "judge":
         checks += _known_cases(model, images, "Choose a lower resolution, or a mode that shows fewer images.")
     return checks
 
 
-def _abilities(role: Role, sees: bool, no_logprobs: str | None, schemas: bool) -> list[Check]:
+def _abilities(role: Role, sees: bool, no_logprobs: str | None, schemas: bool) -> list[ModelCheck]:
     if no_logprobs and role == "orchestrator":
         no_logprobs = "An orchestrator needs none."
     return [
-        Check("reachable", "ok"),
+        ModelCheck("reachable", "ok"),
         _check("sees images", sees, _NO_SIGHT[role], "failed" if role == "judge" else "missing"),
         _check("log-probabilities", not no_logprobs, no_logprobs or "", "missing"),
         _check("schema-bound replies", schemas, _NO_SCHEMAS, "missing"),
     ]
 
 
-def _known_cases(model: Model, images: int, advice: str) -> list[Check]:
+def _known_cases(model: Model, images: int, advice: str) -> list[ModelCheck]:
     try:
         results = try_cases(model, images)
     except Failure as failure:
-        return [Check(_takes(model, images), "failed", f"{failure}. {advice}")]
+        return [ModelCheck(_takes(model, images), "failed", f"{failure}. {advice}")]
     checks = [
-        Check(_takes(model, images), "ok"),
+        ModelCheck(_takes(model, images), "ok"),
         _check("answers the right way round", results.sees_last, _WRONG_WAY_ROUND),
         _check("reads the first image", results.sees_first, _FIRST_IMAGE_LOST),
     ]
@@ -144,17 +148,19 @@ def _known_cases(model: Model, images: int, advice: str) -> list[Check]:
     return checks
 
 
-def _room_for(model: Model, images: int) -> Check:
+def _room_for(model: Model, images: int) -> ModelCheck:
     try:
         try_many_images(model, images)
     except Failure as failure:
-        return Check(_takes(model, images), "failed", f"{failure}. {_NO_ROOM}")
-    return Check(_takes(model, images), "ok")
+        return ModelCheck(_takes(model, images), "failed", f"{failure}. {_NO_ROOM}")
+    return ModelCheck(_takes(model, images), "ok")
 
 
 def _takes(model: Model, images: int) -> str:
     return f"takes {images} images of {model.profile.resolution} pixels"
 
 
-def _check(name: str, passed: bool, advice: str, otherwise: Literal["missing", "failed"] = "failed") -> Check:
-    return Check(name, "ok") if passed else Check(name, otherwise, advice)
+def _check(
+    name: str, passed: bool, advice: str, otherwise: Literal["missing", "failed"] = "failed"
+) -> ModelCheck:
+    return ModelCheck(name, "ok") if passed else ModelCheck(name, otherwise, advice)

@@ -18,7 +18,7 @@ from editharness.judging import Harness
 from editharness.serving.batching import Batcher
 from editharness.serving.guard import Guard, refusal
 from editharness.serving.heartbeat import Heartbeat
-from editharness.serving.limits import Limits
+from editharness.serving.limits import ServerLimits
 from editharness.serving.metrics import Metrics
 from editharness.serving.protocols import flow_factory, native, unirl
 
@@ -41,9 +41,9 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def create_app(harness: Harness, *, token: str | None = None, limits: Limits | None = None) -> FastAPI:
+def create_app(harness: Harness, *, token: str | None = None, limits: ServerLimits | None = None) -> FastAPI:
     """Serve one harness. Without a token, only requests addressed to loopback are answered."""
-    limits = limits or Limits()
+    limits = limits or ServerLimits()
     library = harness.library.hash
     metrics = Metrics(harness)
     app = FastAPI(

@@ -15,7 +15,7 @@ from PIL import Image
 from editharness.data import Picture, Task
 from editharness.data.decoding import FORMATS
 from editharness.judging import Harness, Judgement
-from editharness.serving.limits import Limits, too_large, try_again
+from editharness.serving.limits import ServerLimits, too_large, try_again
 from editharness.serving.metrics import Metrics
 
 _MOST_OF_A_SOURCE = 64
@@ -47,7 +47,7 @@ class Batcher:
     Images are decoded only while they are scored, so the budget of pixels is kept here.
     """
 
-    def __init__(self, harness: Harness, metrics: Metrics, limits: Limits) -> None:
+    def __init__(self, harness: Harness, metrics: Metrics, limits: ServerLimits) -> None:
         self._harness = harness
         self._metrics = metrics
         self._limits = limits

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException as Refusal
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from editharness.serving.access import check_caller
-from editharness.serving.limits import MIB, Limits, too_large, try_again
+from editharness.serving.limits import MIB, ServerLimits, too_large, try_again
 from editharness.serving.metrics import Metrics
 
 
@@ -25,7 +25,7 @@ class Guard:
         app: ASGIApp,
         *,
         token: str | None,
-        limits: Limits,
+        limits: ServerLimits,
         metrics: Metrics,
         headers: Mapping[str, str],
         paths: Collection[str],
@@ -83,7 +83,7 @@ class Guard:
 class _Body:
     """One request's body, held to the limits as it arrives, since its length need not be declared."""
 
-    def __init__(self, receive: Receive, limits: Limits, held: Collection["_Body"]) -> None:
+    def __init__(self, receive: Receive, limits: ServerLimits, held: Collection["_Body"]) -> None:
         self._receive, self._limits, self._held = receive, limits, held
         self.reserved = self._received = self._values = 0
         self._complete = False

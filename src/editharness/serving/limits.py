@@ -8,7 +8,7 @@ MIB = 2**20
 
 
 @dataclass(frozen=True)
-class Limits:
+class ServerLimits:
     body_bytes: int = 256 * MIB
     """Of one request."""
     candidates: int = 4096

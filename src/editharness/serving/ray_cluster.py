@@ -102,7 +102,7 @@ def _init(**settings: Any) -> None:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Allocation:
     """How many workers run, and what each reserves."""
 
     workers: int
@@ -110,7 +110,7 @@ class Plan:
     gpus: int
 
 
-def plan(nodes: Sequence[Mapping[str, float]], workers: int | None) -> Plan:
+def allocate(nodes: Sequence[Mapping[str, float]], workers: int | None) -> Allocation:
     """A GPU for each worker when there are any, and as many cores as still let every worker fit."""
     gpus = int(any(resources.get("GPU") for resources in nodes))
 
@@ -124,4 +124,4 @@ def plan(nodes: Sequence[Mapping[str, float]], workers: int | None) -> Plan:
         need = "a GPU and a core" if gpus else "a core"
         raise BadInput(f"cannot run {workers} workers: each needs {need}, and Ray has room for {most}")
     largest = int(max(resources.get("CPU", 0) for resources in nodes))
-    return Plan(workers, max(cpus for cpus in range(1, largest + 1) if places(cpus) >= workers), gpus)
+    return Allocation(workers, max(cpus for cpus in range(1, largest + 1) if places(cpus) >= workers), gpus)

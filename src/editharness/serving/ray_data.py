@@ -22,7 +22,7 @@ from editharness.data import Picture, Task
 from editharness.errors import BadInput, BudgetSpent, EditHarnessError, needs_extra
 from editharness.judging import Judgement
 from editharness.judging.batching import batches
-from editharness.serving.ray_cluster import Plan, connected, plan
+from editharness.serving.ray_cluster import Allocation, allocate, connected
 
 if TYPE_CHECKING:
     from editharness.judging import Harness
@@ -52,22 +52,22 @@ def score_on_ray(
     if (first := next(blocks, None)) is None:
         return
     with connected():
-        shape = plan([node["Resources"] for node in ray.nodes() if node["Alive"]], workers)
+        allocation = allocate([node["Resources"] for node in ray.nodes() if node["Alive"]], workers)
         for block in itertools.chain([first], blocks):
             following = itertools.islice(blocks, _BLOCKS_IN_A_DATASET - 1)
-            yield from _score_dataset(make_harness, itertools.chain([block], following), shape)
+            yield from _score_dataset(make_harness, itertools.chain([block], following), allocation)
 
 
 def _score_dataset(
-    make_harness: Callable[[], "Harness"], blocks: Iterator[list[Task]], shape: Plan
+    make_harness: Callable[[], "Harness"], blocks: Iterator[list[Task]], allocation: Allocation
 ) -> Iterator[Judgement]:
     # Beside the caller, so that no other machine's loss can lose it.
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     shelf: Any = ray.remote(_Shelf).options(num_cpus=0, scheduling_strategy=here).remote()
     try:
         # When the caller stops early, the workers must stop while there is still a Ray to tell.
-        with closing(_results(make_harness, shelf, shape)) as results:
-            yield from _in_order(blocks, results, shelf, shape.workers * _BLOCKS_AHEAD_FOR_A_WORKER)
+        with closing(_results(make_harness, shelf, allocation)) as results:
+            yield from _in_order(blocks, results, shelf, allocation.workers * _BLOCKS_AHEAD_FOR_A_WORKER)
     except ray.exceptions.RayError as error:
         raise EditHarnessError(f"Ray could not finish: {error}") from error
     finally:
@@ -111,7 +111,7 @@ def _in_order(
     list(results)
 
 
-def _results(make_harness: Callable[[], "Harness"], shelf: Any, shape: Plan) -> Generator[_Result]:
+def _results(make_harness: Callable[[], "Harness"], shelf: Any, allocation: Allocation) -> Generator[_Result]:
     def numbers(_: object) -> Iterator[dict[str, list[int]]]:
         for number in itertools.count():
             if not ray.get(shelf.reaches.remote(number)):
@@ -126,9 +126,9 @@ def _results(make_harness: Callable[[], "Harness"], shelf: Any, shape: Plan) -> 
         _Worker,
         fn_constructor_args=(make_harness, shelf),
         batch_size=None,
-        compute=ray.data.ActorPoolStrategy(size=shape.workers, max_tasks_in_flight_per_actor=2),
-        num_cpus=shape.cpus,
-        num_gpus=shape.gpus,
+        compute=ray.data.ActorPoolStrategy(size=allocation.workers, max_tasks_in_flight_per_actor=2),
+        num_cpus=allocation.cpus,
+        num_gpus=allocation.gpus,
     )
     for batch in dataset.iter_batches(batch_size=None, prefetch_batches=0):
         yield from map(_Result.model_validate_json, batch["result"])

@@ -12,7 +12,7 @@ from editharness.memory import returning_memory
 from editharness.models.local import LocalModel
 from editharness.serving.access import check_address
 from editharness.serving.app import create_app
-from editharness.serving.limits import Limits
+from editharness.serving.limits import ServerLimits
 from editharness.support.sockets import listen, url_of
 from editharness.support.threads import in_background
 
@@ -28,14 +28,14 @@ def serve(
     port: int = 8000,
     *,
     token: str | None = None,
-    limits: Limits | None = None,
+    limits: ServerLimits | None = None,
     listener: Listener = ignore,
 ) -> None:
     """Answer until SIGTERM or Ctrl-C, then finish the requests already taken and return."""
     check_address(host, token)
     local = isinstance(harness.judge, LocalModel)
     # Before the model loads, so that a taken port is reported at once.
-    with listen(host, port) as door, returning_memory(_LOCAL_TRIM_SECONDS if local else _TRIM_SECONDS):
+    with listen(host, port) as listening, returning_memory(_LOCAL_TRIM_SECONDS if local else _TRIM_SECONDS):
         harness.check()
         if local:
             listener(Note(f"Loading {harness.judge.profile.name}"))
@@ -47,8 +47,8 @@ def serve(
         # uvicorn raises the signal again once it has drained, which would turn a clean stop into a kill.
         before = {stop: signal.signal(stop, server.handle_exit) for stop in (signal.SIGTERM, signal.SIGINT)}
         try:
-            listener(Note(f"Serving library {harness.library.hash} at {url_of(host, door)}"))
-            server.run([door])
+            listener(Note(f"Serving library {harness.library.hash} at {url_of(host, listening)}"))
+            server.run([listening])
         finally:
             for stop, handler in before.items():
                 signal.signal(stop, handler)

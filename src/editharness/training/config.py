@@ -96,7 +96,7 @@ class Exploration(Sampling):
         return self
 
 
-class Evaluation(Sampling):
+class EvaluationSettings(Sampling):
     data: _Location | None = None
     """Held-out prompts, edited and scored before training and at every checkpoint."""
 
@@ -139,7 +139,7 @@ class Config(_Section):
     sampling: Exploration = Exploration()
     grpo: Grpo = Grpo()
     lora: Lora = Lora()
-    evaluation: Evaluation = Evaluation()
+    evaluation: EvaluationSettings = EvaluationSettings()
 
     def recipe(self) -> dict[str, Any]:
         """What makes two runs the same run, by dotted name. The rest may change when one resumes."""

@@ -16,7 +16,7 @@ from editharness.errors import BadInput
 from editharness.support.files import lock_out, remove_drafts, write_file, write_folder
 from editharness.training.config import Config
 from editharness.training.editor import Editor
-from editharness.training.groups import Group, grid
+from editharness.training.groups import EditGroup, grid
 from editharness.training.prompts import Prompt
 
 _RECIPE = "recipe.json"
@@ -96,7 +96,7 @@ class RunFolder:
         if self._writes:
             write_file(self._path / "log.jsonl", "".join(json.dumps(row) + "\n" for row in self._state.log))
 
-    def write_grid(self, name: str, groups: Sequence[Group]) -> None:
+    def write_grid(self, name: str, groups: Sequence[EditGroup]) -> None:
         if self._writes:
             write_file(self._path / "samples" / f"{name}.jpg", grid(groups))
 

@@ -16,7 +16,7 @@ _CAPTION = 16
 
 
 @dataclass
-class Group:
+class EditGroup:
     """Edits of one prompt. Two prompts that only share an instruction are two groups."""
 
     instruction: str
@@ -27,11 +27,11 @@ class Group:
     scores: list[float | None] = field(default_factory=list)
 
     @classmethod
-    def of(cls, prompt: Prompt, flow: Flow) -> "Group":
+    def of(cls, prompt: Prompt, flow: Flow) -> "EditGroup":
         return cls(prompt.instruction, flow.sources, flow.decode(flow.source_latents)[0])
 
 
-def grid(groups: Sequence[Group]) -> bytes:
+def grid(groups: Sequence[EditGroup]) -> bytes:
     """A JPEG with a row for each of the first groups: its source, then its edits with their scores."""
     groups = groups[:_GRID_ROWS]
     columns = 1 + min(len(groups[0].edits), _GRID_COLUMNS)

@@ -35,7 +35,7 @@ class _Row(BaseModel):
 
 
 @dataclass(frozen=True)
-class Item:
+class BenchmarkItem:
     key: str
     type: str
     prompt: Prompt
@@ -62,7 +62,7 @@ class TypeScore(BaseModel):
     items: int
 
 
-class Result(BaseModel):
+class BenchmarkResult(BaseModel):
     version: int = 1
     judge: str
     ratings: list[Rating]
@@ -93,7 +93,7 @@ def _mean(ratings: Sequence[Rating]) -> TypeScore:
     return TypeScore(score=fmean(scores) if scores else None, rated=len(scores), items=len(ratings))
 
 
-def read_items(items: Path, images: Path, prompts: Path) -> list[Item]:
+def read_items(items: Path, images: Path, prompts: Path) -> list[BenchmarkItem]:
     """From the benchmark's `basic_edit.json`, its folder of sources, and its judge's prompts by type."""
     with reading(items):
         rows = TypeAdapter(dict[_Key, _Row]).validate_json(items.read_bytes())
@@ -110,7 +110,9 @@ def read_items(items: Path, images: Path, prompts: Path) -> list[Item]:
         try:
             prompt = Prompt(row.prompt, (checked(Picture(images / row.id)),))
             found.append(
-                Item(key, row.edit_type, prompt, questions.get(row.edit_type, "").replace(SLOT, row.prompt))
+                BenchmarkItem(
+                    key, row.edit_type, prompt, questions.get(row.edit_type, "").replace(SLOT, row.prompt)
+                )
             )
         except BadInput as error:
             causes.append(f"{items}, item {key}: {error}")
@@ -131,7 +133,7 @@ class Recipe(BaseModel):
 
 
 def generate(
-    items: Sequence[Item],
+    items: Sequence[BenchmarkItem],
     folder: Path,
     editor: EditorSettings,
     sampling: Sampling,
@@ -173,7 +175,9 @@ def _digest(adapter: Path) -> str:
     return digest.hexdigest()
 
 
-def rate(items: Sequence[Item], folder: Path, judge: Client, listener: Listener = ignore) -> Result:
+def rate(
+    items: Sequence[BenchmarkItem], folder: Path, judge: Client, listener: Listener = ignore
+) -> BenchmarkResult:
     """Rate the edits in `folder`, and write the ratings beside them."""
     if not any(item.edit_in(folder).exists() for item in items):
         raise BadInput(f"{folder} holds no edits named KEY.png; to make them, name an editor with --editor")
@@ -183,12 +187,12 @@ def rate(items: Sequence[Item], folder: Path, judge: Client, listener: Listener 
         ratings = list(track(pending, "Rating", len(items), listener))
     finally:
         pool.shutdown(cancel_futures=True)
-    result = Result(judge=judge.model.profile.name, ratings=ratings)
+    result = BenchmarkResult(judge=judge.model.profile.name, ratings=ratings)
     write_file(folder / "ratings.json", result.model_dump_json(indent=2))
     return result
 
 
-def _rate(item: Item, folder: Path, judge: Client) -> Rating:
+def _rate(item: BenchmarkItem, folder: Path, judge: Client) -> Rating:
     rating = Rating(key=item.key, type=item.type)
     try:
         images = (*item.prompt.sources, Picture(item.edit_in(folder)))

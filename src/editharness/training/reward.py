@@ -17,7 +17,7 @@ class Scorer(Protocol):
     def score_batch(self, tasks: Sequence[Task]) -> list[Judgement]: ...
 
 
-class Groups:
+class GroupedEdits:
     """A trainer's flat list of edits, as one task for each instruction and source.
 
     A `Failure` in the list stands for an edit that could not be read, and keeps its place.
@@ -86,7 +86,7 @@ class FlowGRPOReward:
             raise BadInput(
                 f"there are {len(images)} images, {len(prompts)} prompts and {len(ref_images)} ref_images"
             )
-        groups = Groups(map(edit_of, prompts, ref_images, images))
+        groups = GroupedEdits(map(edit_of, prompts, ref_images, images))
         judgements = self.scorer.score_batch(groups.tasks)
         rewards = {aspect or "avg": groups.rewards(judgements, aspect) for aspect in (None, *self.aspects)}
         with our_errors():

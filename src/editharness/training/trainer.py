@@ -21,7 +21,7 @@ from editharness.training import grpo
 from editharness.training.config import Config
 from editharness.training.editor import Editor, Flow
 from editharness.training.folder import RunFolder
-from editharness.training.groups import Group
+from editharness.training.groups import EditGroup
 from editharness.training.klein import Klein
 from editharness.training.means import Means, summary
 from editharness.training.preparing import add_lora, make_accelerator, open_reward
@@ -39,7 +39,7 @@ class Rollout:
     slot: int
     """Its place in the epoch."""
     flow: Flow
-    group: Group
+    group: EditGroup
     transitions: list[tuple[slice, grpo.Transition]]
     """Each with the samples of the group that took it."""
 
@@ -96,7 +96,7 @@ class Trainer:
         for tracker in self.accelerator.trackers:
             tracker.finish()
 
-    def train_epoch(self, prompts: Sequence[Prompt], epoch: int) -> tuple[list[Group], dict[str, float]]:
+    def train_epoch(self, prompts: Sequence[Prompt], epoch: int) -> tuple[list[EditGroup], dict[str, float]]:
         """Sample, score, update."""
         settings, started, means = self.config.grpo, time.monotonic(), Means(self.accelerator)
         drawn = draw(len(prompts), settings.prompts_per_epoch, epoch, self.config.seed)
@@ -122,7 +122,7 @@ class Trainer:
         starts = grpo.noise(flow, generators)
         if sampling.shared_start:
             starts = starts[:1].expand_as(starts)
-        rollout = Rollout(slot, flow, Group.of(prompt, flow), [])
+        rollout = Rollout(slot, flow, EditGroup.of(prompt, flow), [])
         for first in range(0, size, self.config.batch_size):
             batch = slice(first, first + self.config.batch_size)
             edits, transitions = grpo.sample(
@@ -132,7 +132,7 @@ class Trainer:
             rollout.transitions.extend((batch, transition) for transition in transitions)
         return rollout
 
-    def score(self, groups: Sequence[Group], means: Means) -> None:
+    def score(self, groups: Sequence[EditGroup], means: Means) -> None:
         tasks = [Task.of(group.instruction, group.sources, group.edits) for group in groups]
         self.listener(Progress("Scoring", 0, 1))
         judgements = self.reward.score_batch(tasks) if tasks else []
@@ -206,7 +206,7 @@ class Trainer:
         groups, means = [], Means(self.accelerator)
         for index in self._my_share(len(prompts), f"Epoch {epoch}: held-out prompts"):
             flow = self.editor.flow(prompts[index], self.config.evaluation)
-            groups.append(Group.of(prompts[index], flow))
+            groups.append(EditGroup.of(prompts[index], flow))
             groups[-1].edits.append(grpo.edit(flow, seed=index))
         self.score(groups, means)
         folder.write_grid(f"{epoch:05}-held-out", groups)

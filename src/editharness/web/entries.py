@@ -33,7 +33,7 @@ class Revision:
 
 
 @dataclass(frozen=True)
-class Story:
+class EntryHistory:
     name: str
     entry: Entry | None = None
     """As it is in the best library. None for one that is gone, and for what is built in."""
@@ -44,14 +44,14 @@ class Story:
     revisions: list[Revision] = field(default_factory=list)
 
 
-def stories(run: Run) -> list[Story]:
+def histories(run: Run) -> list[EntryHistory]:
     """The best library's entries, then what is built in, then the entries that are gone."""
     library = run.library
     names = [entry.name for entry in library.entries] + list(library.weighing.weights)
-    found = {name: _story(library, name) for name in names}
+    found = {name: _history(library, name) for name in names}
 
     def add(name: str, round: int, event: str, reason: str, text: str) -> None:
-        revisions = found.setdefault(name, Story(name)).revisions
+        revisions = found.setdefault(name, EntryHistory(name)).revisions
         revisions.append(Revision(round, event, reason, revisions[-1].after if revisions else "", text))
 
     for entry in run.version(run.setup.start).entries:
@@ -64,7 +64,7 @@ def stories(run: Run) -> list[Story]:
     return list(found.values())
 
 
-def _story(library: Library, name: str) -> Story:
+def _history(library: Library, name: str) -> EntryHistory:
     fitted = {finding: each.weight for finding, each in library.weighing.weights.get(name, {}).items()}
     rules = [
         each for each in fitted if name == BASE and each in BASE_TERMS and BASE_TERMS[each].form == "severity"
@@ -73,7 +73,7 @@ def _story(library: Library, name: str) -> Story:
     entry = library.get(name)
     meanings = _meanings(entry) if entry else {}
     weights = {meanings.get(finding, finding): fitted.get(finding) for finding in fitted or meanings}
-    return Story(name, entry, weights, faults)
+    return EntryHistory(name, entry, weights, faults)
 
 
 def _meanings(entry: Entry) -> dict[str, str]:

@@ -14,7 +14,7 @@ from editharness.evolution import Result, Run, Trial
 from editharness.evolution.verdict import verdict
 from editharness.support.files import write_file
 from editharness.web.charts import Axis, staircase
-from editharness.web.entries import stories
+from editharness.web.entries import histories
 from editharness.web.pages import render_page
 from editharness.web.thumbnails import thumbnail
 
@@ -57,7 +57,7 @@ def write_run_report(run: Run, out: Path | None = None) -> Path:
 
 def _page(run: Run, out: Path) -> str:
     library = run.library if run.rounds else None
-    entries = stories(run) if library else []
+    entries = histories(run) if library else []
     return render_page(
         "report",
         run=run,
@@ -72,8 +72,10 @@ def _page(run: Run, out: Path) -> str:
             if run.transcript(round.number).exists()
         },
         charts=_charts(run),
-        stories=entries,
-        heaviest=max((abs(weight or 0) for story in entries for weight in story.weights.values()), default=0),
+        histories=entries,
+        heaviest=max(
+            (abs(weight or 0) for history in entries for weight in history.weights.values()), default=0
+        ),
         full_name=full_name,
         strongest=lambda findings: sorted(findings, key=lambda finding: -abs(finding.effect)),
         image=lambda name: _image(run, name),

@@ -4,7 +4,7 @@ import pytest
 from editharness.errors import BadInput, BudgetSpent
 from editharness.models import Budget, Cache, Client, Request
 from editharness.models.remote.adapter import Completion
-from editharness.models.remote.billing import Meter
+from editharness.models.remote.billing import Billing
 from tests.loopback import OUTPUT_TOKENS
 from tests.models.remote.calls import PRICED, Verdict, pair, question, ready, request
 
@@ -41,7 +41,7 @@ def test_a_spent_budget_stops_the_run_and_it_resumes_with_nothing_paid_twice(ser
 
 def test_a_limit_on_a_hosted_model_of_unknown_price_is_refused():
     with pytest.raises(BadInput, match="EDITHARNESS_PRICES"):
-        Meter("openai:unheard-of", "https://api.openai.com/v1", Budget(1)).check()
+        Billing("openai:unheard-of", "https://api.openai.com/v1", Budget(1)).check()
 
 
 def test_a_limit_says_once_that_it_counts_your_own_server_as_free(server, caplog):
@@ -78,8 +78,8 @@ def test_an_older_openai_model_is_given_only_a_cache_key(server):
 
 
 def test_writing_to_claudes_cache_is_counted_at_its_higher_price():
-    meter = Meter(PRICED["anthropic"], "https://api.anthropic.com", None)
-    plain = meter.price(Completion(text="", input_tokens=1000))
-    assert meter.price(Completion(text="", input_tokens=1000, written_tokens=1000)) == pytest.approx(
+    billing = Billing(PRICED["anthropic"], "https://api.anthropic.com", None)
+    plain = billing.price(Completion(text="", input_tokens=1000))
+    assert billing.price(Completion(text="", input_tokens=1000, written_tokens=1000)) == pytest.approx(
         1.25 * plain
     )

@@ -5,7 +5,7 @@ import codecs
 from pydantic import ValidationError
 
 from editharness.errors import Failure, explain
-from editharness.models.folder.page import Page, Text
+from editharness.models.folder.page import Page, TextReply
 from editharness.models.protocol import Reply
 
 
@@ -31,7 +31,7 @@ def read_answer(content: bytes, page: Page) -> str | Failure | None:
             return Failure(f"{page.name} was refused: {_Refusal.model_validate_json(content).refusal}")
         except ValidationError:
             raise WrongAnswer(explain(error)) from None
-    if not isinstance(reply, Text):
+    if not isinstance(reply, TextReply):
         return content.decode()
     if not reply.text.strip():
         raise WrongAnswer("text: it is empty")

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from pydantic import ConfigDict
 from pydantic.json_schema import GenerateJsonSchema
 
 from editharness.data import Picture
@@ -14,7 +15,10 @@ from editharness.models.remote.prompts import blocks
 from editharness.support.templates import render
 
 
-class Text(Reply):
+class TextReply(Reply):
+    # The title is part of the name of a request, by which its stored answer is found.
+    model_config = ConfigDict(title="Text")
+
     text: str
 
 
@@ -27,7 +31,7 @@ class Page:
 
     @property
     def schema(self) -> type[Reply]:
-        return self.request.schema or Text
+        return self.request.schema or TextReply
 
     @property
     def images(self) -> dict[str, Picture]:
@@ -38,7 +42,8 @@ class Page:
     def name(self) -> str:
         """From the content alone. Requests of one kind about one source sort together."""
         content = json.dumps([self._blocks(), _schema_block(self.schema), self.request.seed])
-        kind = re.sub(r"[^a-z0-9]", "", self.schema.__name__.lower())[:24]
+        title = self.schema.model_config.get("title") or self.schema.__name__
+        kind = re.sub(r"[^a-z0-9]", "", title.lower())[:24]
         source = next((picture.digest[:4] for picture in self.images.values()), "text")
         return f"{kind}-{source}-{hashlib.sha256(content.encode()).hexdigest()[:12]}"
 

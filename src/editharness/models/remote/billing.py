@@ -17,7 +17,7 @@ _PRICES = "EDITHARNESS_PRICES"
 _log = logging.getLogger(__name__)
 
 
-class Meter:
+class Billing:
     """Prices a model by the user's word, else by the host that serves it, else by its name."""
 
     def __init__(self, name: str, url: str, budget: Budget | None) -> None:

@@ -10,7 +10,7 @@ from editharness.errors import Failure
 from editharness.models.remote.adapter import Adapter, Call, Completion
 from editharness.models.remote.addresses import Address
 from editharness.models.remote.faults import HttpError, Silent, Transient, Unreachable, diagnose
-from editharness.models.remote.limits import Limits
+from editharness.models.remote.limits import RequestLimits
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -21,7 +21,7 @@ class Connection:
     """Needs no key until it first sends, so that a warm cache works without one."""
 
     def __init__(
-        self, adapter: type[Adapter], name: str, address: Address, limits: Limits, *, hosted: bool
+        self, adapter: type[Adapter], name: str, address: Address, limits: RequestLimits, *, hosted: bool
     ) -> None:
         self._kind = adapter
         self._name = name

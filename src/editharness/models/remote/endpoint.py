@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from editharness.models.remote.faults import Silent, Throttled, Transient, Unreachable
-from editharness.models.remote.limits import Limits
+from editharness.models.remote.limits import RequestLimits
 
 LONGEST_WAIT = 120
 _FIRST_WINDOW = 8
@@ -17,7 +17,7 @@ _LOST_UNTIL_DEAD = 3
 class Endpoint:
     """The window of requests in flight grows with each answer and halves at a 429, as in TCP."""
 
-    def __init__(self, url: str, limits: Limits) -> None:
+    def __init__(self, url: str, limits: RequestLimits) -> None:
         self.url = url
         self.in_flight = 0
         self.window = float(min(_FIRST_WINDOW, limits.concurrency))

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from editharness.errors import BadInput, explain
 
 
-class Limits(BaseModel):
+class RequestLimits(BaseModel):
     """Each field can be set by a variable, such as `EDITHARNESS_TIMEOUT`."""
 
     model_config = ConfigDict(
@@ -26,7 +26,7 @@ class Limits(BaseModel):
     """Seconds before the first retry. The pause doubles four times."""
 
     @classmethod
-    def from_environment(cls) -> "Limits":
+    def from_environment(cls) -> "RequestLimits":
         try:
             return cls.model_validate(dict(os.environ), by_name=False)
         except ValidationError as error:

@@ -44,7 +44,7 @@ class RemoteModel:
         self.service = service
         self.name = service.name if resolution == DEFAULT_RESOLUTION else f"{service.name}@{resolution}"
         self._resolution = resolution
-        self.usage = self.service.meter.usage
+        self.usage = self.service.billing.usage
         self._width = self.service.limits.concurrency * len(self.service.urls)
         self._truncation = Truncation(self._resolution)
         self._suspected = suspected
@@ -93,7 +93,7 @@ class RemoteModel:
     def dollars(self, input_tokens: int, output_tokens: int) -> float:
         """The list price of so many tokens, or 0 when it has none that is known."""
         # Priced by the thousand, since a single huge prompt would have a higher rate.
-        price = self.service.meter.price
+        price = self.service.billing.price
         reading, writing = Completion(text="", input_tokens=1000), Completion(text="", output_tokens=1000)
         return (input_tokens * price(reading) + output_tokens * price(writing)) / 1000
 
@@ -124,14 +124,14 @@ class RemoteModel:
         return [outcomes[index] for index in range(len(outcomes))]
 
     def _ask(self, batch: Batch, question: Question) -> list[float]:
-        able = self.service.served.abilities
+        abilities = self.service.served.abilities
         parts = (*question.context, question.text)
         # Given no temperature, SGLang applies the checkpoint's own before it reports the probabilities.
         call = replace(
             self._call(parts, 1),
             logprobs=True,
-            temperature=1 if able.temperature else None,
-            thinking=able.for_questions,
+            temperature=1 if abilities.temperature else None,
+            thinking=abilities.for_questions,
         )
         return self._probabilities(self._complete(batch, parts, call), question.answers)
 
@@ -151,15 +151,17 @@ class RemoteModel:
         raise Failure(f"no answer token ({'/'.join(answers)}) among the likeliest: {likeliest}")
 
     def _generate(self, batch: Batch, request: Request[Reply], shared: int) -> str:
-        able = self.service.served.abilities
+        abilities = self.service.served.abilities
         temperature = 0 if request.seed is None else _SAMPLING_TEMPERATURE
         call = replace(
-            self._call(request.parts, request.max_tokens + able.thinks * THINKING_TOKENS),
-            schema=request.schema if able.schemas and request.schema not in self._rejected_schemas else None,
-            temperature=temperature if able.temperature else None,
-            seed=request.seed % 2**31 if able.seed and request.seed is not None else None,
-            thinking=able.for_replies,
-            caching=able.caching,
+            self._call(request.parts, request.max_tokens + abilities.thinks * THINKING_TOKENS),
+            schema=request.schema
+            if abilities.schemas and request.schema not in self._rejected_schemas
+            else None,
+            temperature=temperature if abilities.temperature else None,
+            seed=request.seed % 2**31 if abilities.seed and request.seed is not None else None,
+            thinking=abilities.for_replies,
+            caching=abilities.caching,
             shared=shared,
         )
         try:

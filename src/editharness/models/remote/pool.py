@@ -10,13 +10,13 @@ from typing import TypeVar
 from editharness.errors import Outage
 from editharness.models.remote.endpoint import Endpoint
 from editharness.models.remote.faults import Throttled, Transient
-from editharness.models.remote.limits import Limits
+from editharness.models.remote.limits import RequestLimits
 
 T = TypeVar("T")
 
 
 class Pool:
-    def __init__(self, name: str, urls: Sequence[str], limits: Limits) -> None:
+    def __init__(self, name: str, urls: Sequence[str], limits: RequestLimits) -> None:
         self.endpoints = [Endpoint(url, limits) for url in urls]
         self._name = name
         self._limits = limits

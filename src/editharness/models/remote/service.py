@@ -14,10 +14,10 @@ from editharness.models.remote.abilities import Abilities, discover
 from editharness.models.remote.adapter import Adapter, Call, Completion
 from editharness.models.remote.addresses import Address
 from editharness.models.remote.batch import Batch
-from editharness.models.remote.billing import Meter
+from editharness.models.remote.billing import Billing
 from editharness.models.remote.connection import Connection
 from editharness.models.remote.identity import History, Served, Sighting, look
-from editharness.models.remote.limits import Limits
+from editharness.models.remote.limits import RequestLimits
 from editharness.models.remote.pool import Pool
 from editharness.models.usage import Budget
 
@@ -38,9 +38,9 @@ class Service:
         self._reopen = partial(Service, adapter, name, cache=cache, budget=budget, thinking=thinking)
         self.urls = sorted({url.rstrip("/") for url in urls or [adapter.home.url]})
         addresses = [Address(url, adapter.home) for url in self.urls]
-        self.limits = Limits.from_environment()
-        self.meter = Meter(name, self.urls[0], budget)
-        self.hosted = self.meter.billed or adapter.always_hosted
+        self.limits = RequestLimits.from_environment()
+        self.billing = Billing(name, self.urls[0], budget)
+        self.hosted = self.billing.billed or adapter.always_hosted
         self.is_providers_own = all(address.is_providers_own for address in addresses)
         self._connections = {
             address.url: Connection(adapter, name, address, self.limits, hosted=self.hosted)
@@ -76,7 +76,7 @@ class Service:
 
         def attempt(url: str) -> Completion:
             check()
-            self.meter.check()
+            self.billing.check()
             completion = self._send_to(url, call)
             if not self.hosted and completion.model not in {s.name for s in served.sightings.values()}:
                 raise self._changed(url)
@@ -136,7 +136,7 @@ class Service:
             raise BadInput(str(error)) from None
 
     def _look_at(self, url: str) -> dict[str, Sighting]:
-        self.meter.check()
+        self.billing.check()
         return {url: look(partial(self._send_to, url), self._connections[url].describe, hosted=self.hosted)}
 
     def _discover(self) -> Abilities:
@@ -149,7 +149,7 @@ class Service:
     def _send_to(self, url: str, call: Call) -> Completion:
         started = time.monotonic()
         completion = self._connections[url].send(call)
-        self.meter.record(completion, time.monotonic() - started)
+        self.billing.record(completion, time.monotonic() - started)
         return completion
 
     def _impatient(self, urls: Sequence[str]) -> Pool:

@@ -17,7 +17,7 @@ from editharness.editharness_client import ASPECTS
 from editharness.errors import BadInput, Failure
 from editharness.serving.protocols.fields import Base64, Items, picture, pictures
 from editharness.serving.protocols.scoring import score_patiently
-from editharness.training.reward import Groups
+from editharness.training.reward import GroupedEdits
 
 PATH = "/compute"
 # The trainer takes only a URL, so one that ends in an aspect's name rewards that aspect.
@@ -33,7 +33,7 @@ class ComputeRequest(BaseModel):
     video: Any = None
     condition_videos: Any = None
 
-    def decode(self) -> Groups:
+    def decode(self) -> GroupedEdits:
         if self.video or self.condition_videos or not self.image:
             raise BadInput("this reward scores edited images: send `image`, and no video")
         if not self.condition_images or not all(self.condition_images):
@@ -44,7 +44,7 @@ class ComputeRequest(BaseModel):
         if not len(self.prompt) == len(self.image) == len(self.condition_images):
             raise BadInput("prompt, image and condition_images must be equally long")
         samples = enumerate(zip(self.prompt, self.condition_images, self.image, strict=True))
-        return Groups(_edit(index, *sample) for index, sample in samples)
+        return GroupedEdits(_edit(index, *sample) for index, sample in samples)
 
 
 class Rewards(BaseModel):

@@ -29,10 +29,10 @@ async def score(request: Request, tasks: Sequence[Task]) -> list[Judgement]:
 
 async def score_patiently(request: Request, tasks: Sequence[Task]) -> list[Judgement]:
     """A full queue and an outage are waited out, and any other failure is tried again."""
-    return await _while_connected(request, _insist(request, tasks))
+    return await _while_connected(request, _queue_with_retries(request, tasks))
 
 
-async def _insist(request: Request, tasks: Sequence[Task]) -> list[Judgement]:
+async def _queue_with_retries(request: Request, tasks: Sequence[Task]) -> list[Judgement]:
     judgements = await _queue(request, tasks, wait=True)
     tries, pause, deadline = 1, _FIRST_PAUSE_SECONDS, math.inf
     while failed := [index for index, judgement in enumerate(judgements) if None in judgement.scores]:

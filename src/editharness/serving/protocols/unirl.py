@@ -15,7 +15,7 @@ from editharness.editharness_client import ASPECTS
 from editharness.errors import Failure
 from editharness.serving.protocols.fields import Base64, Items, picture
 from editharness.serving.protocols.scoring import score_patiently
-from editharness.training.reward import Groups, edit_of
+from editharness.training.reward import GroupedEdits, edit_of
 
 NAME = "editharness"
 PATH = "/score"
@@ -42,7 +42,7 @@ class Identity(BaseModel):
     scorer_version: str | None = None
 
 
-class Item(Identity):
+class UniRLItem(Identity):
     history: Items[Turn]
     required_rewards: Items[str]
 
@@ -59,7 +59,7 @@ class Item(Identity):
 
 class UniRLRequest(BaseModel):
     protocol_version: Literal["1"] = "1"
-    requests: Items[Item]
+    requests: Items[UniRLItem]
 
 
 class UniRLResponse(BaseModel):
@@ -68,7 +68,7 @@ class UniRLResponse(BaseModel):
     errors: list[dict[str, str]] = []
     identities: list[Identity] = []
 
-    def add(self, item: Item, rewards: dict[str, float | Failure], library: str) -> None:
+    def add(self, item: UniRLItem, rewards: dict[str, float | Failure], library: str) -> None:
         unknown = Failure(f"this server has only the rewards {', '.join(REWARDS)}")
         asked = {name: rewards.get(name, unknown) for name in item.required_rewards}
         # One metric for each, because the client may average all that it finds.
@@ -83,7 +83,9 @@ class UniRLResponse(BaseModel):
 @router.post(PATH)
 async def score_items(body: UniRLRequest, request: Request) -> UniRLResponse:
     """A reward from 1 to 5 for each item. A failed item has an empty result, and its cause in `errors`."""
-    groups = await run_in_threadpool(Groups, (item.decode(index) for index, item in enumerate(body.requests)))
+    groups = await run_in_threadpool(
+        GroupedEdits, (item.decode(index) for index, item in enumerate(body.requests))
+    )
     judgements = await score_patiently(request, groups.tasks)
     rewards = {name: groups.rewards(judgements, aspect) for name, aspect in REWARDS.items()}
     response = UniRLResponse()

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, Literal
 
+import uvicorn
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic import BaseModel, Field, StrictInt
@@ -16,10 +17,11 @@ from editharness.web.labelling.label_queue import LabelQueue
 from editharness.web.labelling.screens import Screen
 from editharness.web.pages import render_page
 
+LOOPBACK = "127.0.0.1"
 MAX_REASON_CHARACTERS = 500
 _MAX_BODY_BYTES = 16_384
 _LONGEST_SIDE = 4096
-_HOSTS = ("127.0.0.1", "localhost")
+_HOSTS = (LOOPBACK, "localhost")
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -38,7 +40,13 @@ class Choice(BaseModel):
     reason: Annotated[str, Field(max_length=MAX_REASON_CHARACTERS)] = ""
 
 
-def create_app(queue: LabelQueue) -> FastAPI:
+def server_for(queue: LabelQueue) -> uvicorn.Server:
+    return uvicorn.Server(
+        uvicorn.Config(labelling_app(queue), log_level="warning", ws="none", lifespan="off")
+    )
+
+
+def labelling_app(queue: LabelQueue) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.middleware("http")(_guard)
     lock = threading.Lock()
