@@ -116,3 +116,8 @@ def test_ratings_are_averaged_and_alpha_is_krippendorffs():
     # Observed disagreement is 4/6; between any two of the six ratings, it is 120/30.
     assert agreement(demos).alpha == pytest.approx(1 - (4 / 6) / 4)
     assert agreement(read_demos([{**PAIR, "winner": "A"}])) is None
+
+
+def test_ratings_of_opposite_infinities_name_their_row():
+    with pytest.raises(BadInput, match="row 1: scores must be finite"):
+        read_demos([{**TASK, "candidate": "x.png", "rater_1": "1e999", "rater_2": "-1e999"}])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 from unicodedata import normalize
 
@@ -20,6 +21,8 @@ _TIES = {"tie", "tied", "equal", "same", "draw", "both", "bothgood", "botharegoo
 _TIES |= {"a=b=good"} | _BOTH_BAD
 _PLACES = ("first", "second", "third", "fourth")
 _NOUN = re.compile(r"^(image|img|candidate|output|option|model|edit|response)")
+_NUMERAL = re.compile(r"(\d{1,4})(?:[.,]0+)?")
+_SPACING = re.compile(r"[\s_-]+")
 _PRAISE = re.compile(r"(vote|isbetter|better|wins)$")
 
 
@@ -52,7 +55,7 @@ class Ballot:
             return [0.0] * len(self.present)
         if place is None and re.search("[<>=]", spelled):
             return self._ranked(_tiers(spelled), label)
-        place = self._find(spelled, self.first_number)
+        place = self._resolved(spelled, place, self.first_number)
         return [float(index == place) for index in range(len(self.present))]
 
     def _listed(self, label: list[Any]) -> list[list[str]]:
@@ -71,19 +74,19 @@ class Ballot:
             tiers = [[name for name in tier if _key(name) in self.sides] for tier in tiers]
         # A ranking names every candidate, so it shows by itself where its numbers start.
         first = 0 if any("0" in tier for tier in tiers) else 1
-        places = [[self._find(name, lambda: first) for name in tier] for tier in tiers]
+        places = [[self._resolved(name, self._named(name), lambda: first) for name in tier] for tier in tiers]
         if sorted(p for tier in places for p in tier) != [i for i, there in enumerate(self.present) if there]:
             raise BadInput(f"the ranking {cells.shown(label)} must name each candidate once")
         scores = {place: float(level) for level, tier in enumerate(reversed(places)) for place in tier}
         return [scores.get(index, 0.0) for index in range(len(self.present))]
 
-    def _find(self, name: str, first_number: Callable[[], int | None]) -> int:
-        place = self._named(name)
-        if place is None and not self.ordered:
-            raise BadInput(f"the label {cells.shown(name)} is no editor's name, and {UNORDERED}")
-        numeral = re.fullmatch(r"(\d{1,4})(?:[.,]0+)?", name if cells.is_number(name) else _short(name))
-        if place is None and numeral:
-            place = self._numbered(int(numeral[1]), first_number)
+    def _resolved(self, name: str, place: int | None, first_number: Callable[[], int | None]) -> int:
+        """The `place` that a name stands for or, if it is no name, the one that it numbers."""
+        if place is None:
+            if not self.ordered:
+                raise BadInput(f"the label {cells.shown(name)} is no editor's name, and {UNORDERED}")
+            if numeral := _NUMERAL.fullmatch(name if cells.is_number(name) else _short(name)):
+                place = self._numbered(int(numeral[1]), first_number)
         if place is None or not 0 <= place < len(self.present) or not self.present[place]:
             raise BadInput(
                 f"the label {cells.shown(name)} names no candidate of this row. Use A, B, tie or a ranking "
@@ -95,7 +98,7 @@ class Ballot:
         if cells.is_number(name):
             return None
         key, short = _key(name), _short(name)
-        places = {i for i, names in enumerate(self.names) if key in (_key(n) for n in names if n)}
+        places = {i for i, names in enumerate(self.names) if key in map(_key, filter(None, names))}
         if self.ordered and (place := self._placed(short)) is not None:
             places.add(place)
         if len(places) > 1 or (places and key in _TIES):
@@ -105,7 +108,8 @@ class Ballot:
     def _placed(self, short: str) -> int | None:
         if short in self.sides and short.isalpha():
             return self.sides.index(short)
-        if re.fullmatch("[a-z]", short) and not any(len(s) == 1 and s.isalpha() for s in self.sides):
+        has_own_letters = any(len(side) == 1 and side.isalpha() for side in self.sides)
+        if re.fullmatch("[a-z]", short) and not has_own_letters:
             return ord(short) - ord("a")
         if short in _PLACES:
             return _PLACES.index(short)
@@ -143,10 +147,13 @@ def _tiers(ranking: str) -> list[list[str]]:
     return tiers[::-1] if "<" in ranking else tiers
 
 
+@lru_cache(maxsize=256)
 def _key(name: str) -> str:
-    key = re.sub(r"[\s_-]+", "", normalize("NFC", name).casefold())
+    """`Left is better`, `left_vote` and `left` have one key."""
+    key = _SPACING.sub("", normalize("NFC", name).casefold())
     return _PRAISE.sub("", key) or key
 
 
 def _short(name: str) -> str:
+    """The `a` of `Image A`."""
     return _NOUN.sub("", _key(name))

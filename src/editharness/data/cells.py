@@ -2,7 +2,6 @@
 
 import ast
 import base64
-import binascii
 import math
 import os
 import re
@@ -23,9 +22,10 @@ from editharness.errors import BadInput
 _MAX_PACKED = 1_000_000
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_BETWEEN_PATHS = re.compile("(?:" + "|".join(f"(?<=\\{end})" for end in SUFFIXES) + r")\s*[|;,\n]\s*", re.I)
-_SUFFIX = "(?:" + "|".join(map(re.escape, SUFFIXES)) + ")"
-NAMES_AN_IMAGE = re.compile(rf"{_SUFFIX}\b", re.IGNORECASE)
+_SUFFIX = "|".join(map(re.escape, SUFFIXES))
+_END_OF_PATH = re.compile(rf"({_SUFFIX})\s*[|;,\n]\s*", re.IGNORECASE)
+NAMES_AN_IMAGE = re.compile(rf"({_SUFFIX})\b", re.IGNORECASE)
+_ADDRESS = re.compile(r"\s*\w+://")
 _ANSWERS = ("selected", "rating", "number", "choices")
 _YES_OR_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
@@ -82,8 +82,9 @@ def kind(cell: Any) -> str | None:
     if isinstance(cell, list | tuple):
         cell = cell[0] if cell else None
     if isinstance(cell, Mapping):
-        image = "image" if "bytes" in cell and cell.keys() <= {"bytes", "path"} else "other"
-        return next((key for key in ("selected", "rating") if cell.keys() == {key}), image)
+        if cell.keys() in ({"selected"}, {"rating"}):
+            return "selected" if "selected" in cell else "rating"
+        return "image" if cell.keys() in ({"bytes"}, {"bytes", "path"}) else "other"
     if is_blank(cell):
         return None
     if isinstance(cell, str | os.PathLike):
@@ -96,8 +97,10 @@ def answer(cell: Any) -> Any:
     """What Label Studio wraps as `[{"selected": "left"}]` or `{"rating": 4}`; otherwise the cell."""
     value = unpacked(cell)
     if isinstance(value, list) and value and all(isinstance(item, Mapping) for item in value):
-        return list(map(answer, value)) if value[1:] else answer(value[0])
-    return next((value[key] for key in _ANSWERS if isinstance(value, Mapping) and key in value), cell)
+        return list(map(answer, value)) if len(value) > 1 else answer(value[0])
+    if isinstance(value, Mapping):
+        return next((value[key] for key in _ANSWERS if key in value), cell)
+    return cell
 
 
 def unpacked(cell: Any) -> Any:
@@ -139,6 +142,12 @@ def number(cell: Any) -> float | None:
     raise BadInput(f"the score {shown(cell)} is not a number")
 
 
+def as_list(cell: Any) -> list[Any]:
+    """The list that a cell holds or spells, or else a list of its one value."""
+    cell = unpacked(cell)
+    return cell if isinstance(cell, list) else [cell]
+
+
 def several(cell: Any, count: int) -> list[Any]:
     """The values of a cell that should hold `count` of them."""
     cell = unpacked(cell)
@@ -146,7 +155,7 @@ def several(cell: Any, count: int) -> list[Any]:
         separators = (r"[;|\n]", r",\s+|\s+", ",")
         splits = (re.split(separator, cell.strip(" []")) for separator in separators)
         return next((parts for parts in splits if len(parts) == count), [cell])
-    return cell if isinstance(cell, list) else [cell]
+    return as_list(cell)
 
 
 def for_each(given: Sequence[Any], count: int) -> list[Any]:
@@ -161,8 +170,13 @@ def image_cells(cell: Any) -> list[Any]:
     """One cell for each image that a cell holds."""
     cell = unpacked(cell)
     if isinstance(cell, str) and not cell.startswith("data:"):
-        return _BETWEEN_PATHS.split(cell.strip())
-    return cell if isinstance(cell, list) else [cell]
+        *pieces, last = _END_OF_PATH.split(cell.strip())
+        return [stem + suffix for stem, suffix in zip(pieces[::2], pieces[1::2], strict=True)] + [last]
+    return as_list(cell)
+
+
+def pictures_in(row: Mapping[str, Any], column: str, base: Path) -> tuple[Picture, ...]:
+    return tuple(picture_in(cell, column, base, None) for cell in image_cells(row.get(column)))
 
 
 def picture_in(cell: Any, column: str, base: Path, within: Path | None, row: Sequence[Any] = ()) -> Picture:
@@ -170,34 +184,37 @@ def picture_in(cell: Any, column: str, base: Path, within: Path | None, row: Seq
 
     `row` has the cells of all the images in its row.
     """
-    if isinstance(cell, Mapping) and isinstance(cell.get("bytes"), bytes) and cell["bytes"]:
-        return Embedded(cell["bytes"], f"the image in {column!r}", cell.get("path"))
+    name = f"the image in {column!r}"
     if isinstance(cell, Mapping) and cell.keys() & {"bytes", "path"}:
+        if isinstance(cell.get("bytes"), bytes) and cell["bytes"]:
+            return Embedded(cell["bytes"], name, cell.get("path"))
         cell = cell.get("bytes") or cell.get("path")
     if is_blank(cell):
         raise BadInput(f"there is no image in {column!r}")
-    if isinstance(cell, int | float | list | Mapping):
-        raise BadInput(f"{column!r} must hold a path or an image, not {shown(cell)}")
     if isinstance(cell, str) and cell.startswith("data:image/"):
         try:
-            cell = base64.b64decode(cell.partition(",")[2])
-        except (binascii.Error, ValueError) as error:
-            raise BadInput(f"the image in {column!r} is not valid base64") from error
-    if not isinstance(cell, str):
-        return cell if isinstance(cell, Picture) else Picture(cell, _name(cell, column))
-    if re.match(r"\s*\w+://", cell):
+            return Picture(base64.b64decode(cell.partition(",")[2]), name)
+        except ValueError as error:
+            raise BadInput(f"{name} is not valid base64") from error
+    if isinstance(cell, str):
+        return Picture(_path_in(cell, base, within, row))
+    if isinstance(cell, int | float | list | Mapping):
+        raise BadInput(f"{column!r} must hold a path or an image, not {shown(cell)}")
+    return Picture.of(cell) if isinstance(cell, Picture | os.PathLike) else Picture(cell, name)
+
+
+def _path_in(cell: str, base: Path, within: Path | None, row: Sequence[Any]) -> Path:
+    if _ADDRESS.match(cell):
         raise BadInput(f"{shown(cell)} is an address; download the image and give its path")
     path = located(cell.strip(), base, row or [cell])
     if within and not Path(os.path.normpath(path.absolute())).is_relative_to(within):
         raise BadInput(f"a downloaded data set may not name a file outside itself: {shown(cell)}")
-    return Picture(path)
-
-
-def _name(cell: Any, column: str) -> str | None:
-    return None if isinstance(cell, os.PathLike) else f"the image in {column!r}"
+    return path
 
 
 def _kind_of_text(cell: str) -> str | None:
     """An address is no image, since it is never fetched. A list of paths ends in a bracket."""
     is_path = cell[-20:].rstrip("'\"] \n").lower().endswith(SUFFIXES) and "://" not in cell[:20]
-    return "image" if is_path or cell.startswith("data:image/") else "other" if cell.strip() else None
+    if is_path or cell.startswith("data:image/"):
+        return "image"
+    return "other" if cell.strip() else None

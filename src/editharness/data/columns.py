@@ -76,15 +76,16 @@ class Columns:
         """The files that we write say what their columns are, whatever others came along with them."""
         if not is_scored(header):
             return {role: (role,) for role in _NATIVE} if tuple(header[:5]) == _NATIVE else {}
-        pairs = "scores" not in header
-        own = ["instruction", "source", *(["chosen", "rejected"] if pairs else ["candidates"])]
+        of_pairs = "scores" not in header
+        own = ["instruction", "source", "editors", *(["chosen", "rejected"] if of_pairs else ["candidates"])]
         stated: Roles = dict.fromkeys((*LABEL_ROLES, "rater", "reason", "letters", "editors"), ())
-        stated |= {role: (role,) for role in (*own, "editors") if role in header}
+        stated |= {role: (role,) for role in own if role in header}
         if labels and self.judge_labels:
-            return stated if pairs else stated | {"scores": ("scores",)}
+            return stated if of_pairs else stated | {"scores": ("scores",)}
         # People's labels came along, but they fit the candidates only when all of those were kept.
-        said = self.roles.keys() & LABEL_ROLES and self.named.isdisjoint({"scores", "ranking"})
-        if labels and (pairs or "kept" in header or not said):
+        has_all_candidates = not of_pairs and "kept" not in header
+        names_theirs = self.roles.keys() & LABEL_ROLES and self.named.isdisjoint({"scores", "ranking"})
+        if labels and not (has_all_candidates and names_theirs):
             raise Unclear(
                 "`editharness score` wrote it, so its scores are a judge's and not people's. For people's "
                 "labels, give the data that was scored; `eval` takes this file as --predictions. To take "

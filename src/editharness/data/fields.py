@@ -15,16 +15,16 @@ _SLOT = re.compile(r"\{([^{}]+)\}")
 
 def with_fields(row: Row, names: Iterable[str]) -> Row:
     """The row with a cell for each of `names` that it can fill. A real column of that name comes first."""
-    reached = {}
+    derived = {}
     for name in names:
         if name not in row.cells:
             try:
-                reached[name] = _filled(name, row.cells) if _SLOT.search(name) else _field(name, row.cells)
+                derived[name] = _filled(name, row.cells) if _SLOT.search(name) else _field(name, row.cells)
             except LookupError:
                 continue
             except BadInput as error:
                 return replace(row, fault=row.fault or str(error))
-    return replace(row, cells={**row.cells, **reached}, reached=[*row.reached, *reached]) if reached else row
+    return replace(row, cells={**row.cells, **derived}, derived=[*row.derived, *derived]) if derived else row
 
 
 def _field(name: str, columns: Mapping[str, Any]) -> Any:

@@ -30,7 +30,7 @@ _KEYS = (["file"], ["filename"], ["file", "name"], ["name"], ["image"])
 def instructions_in(folder: Path) -> Path | None:
     names = ("instructions", "prompts")
     found = [path for path in sorted(folder.iterdir()) if path.stem.lower() in names and path.is_file()]
-    if found[1:]:
+    if len(found) > 1:
         raise BadInput(f"{folder} has both {found[0].name} and {found[1].name}; keep one")
     return found[0] if found else None
 
@@ -54,13 +54,15 @@ class _Study:
         inner = [p for p in sorted(folder.iterdir()) if p.is_dir() and not p.name.startswith(".")]
         found = {_composed(p.name): _images(folder, p.name) for p in inner} | {".": _images(folder, ".")}
         self._images = {name: images for name, images in found.items() if images}
-        named = [_composed(name).rstrip("/") for name in self._given.get("source", ())]
+        named = self._named_folders("source")
         self._sources = [name for name in named if name in self._images] or [self._find_sources()]
         self._editors = self._find_editors()
+        self._have_sides = bool(sides_of(tuple(self._editors)))
         # Here only the columns that name the images and their editors matter.
         roles: Roles = {"candidates": (), "instruction": ()}
         roles |= {role: self._given[role] for role in ("id", "group", "editors") if role in self._given}
-        roles |= {"source": self._given["source"]} if set(named) - set(self._sources) else {}
+        if set(named) - set(self._sources):  # `--column source=` named a column, not a folder.
+            roles["source"] = self._given["source"]
         self._assign = cache(Columns(roles).assign)
 
     def task(self, row: Row) -> Row:
@@ -68,44 +70,51 @@ class _Study:
             return row
         try:
             roles = self._assign(tuple(row.cells), frozenset(), False)
-            return self._task(row, roles, self._stem(row, roles))
+            return self._task(row, roles, self._image_name(row, roles))
         except Unclear as error:
             raise Unclear(f"{self._folder}: {error}") from error
         except BadInput as error:
             return replace(row, fault=str(error))
 
     def _task(self, row: Row, roles: Roles, stem: str) -> Row:
+        """The row with cells added for its images' paths."""
         made: dict[str, Any] = {f"{name}/": self._path(name, stem) for name in self._sources}
         stated: Roles = {"source": tuple(made)}
-        if shown := self._shown(row, roles["editors"]):
-            candidates = {f"folder of {column}": self._paths(names, stem) for column, names in shown.items()}
+        if named := self._editors_in(row, roles["editors"]):
+            candidates = {f"folder of {column}": self._paths(names, stem) for column, names in named.items()}
             ordered = True
         else:
             candidates = {f"{name}/": self._path(name, stem) for name in self._editors}
-            ordered = len(candidates) == 1 or bool(sides_of(self._editors)) or self._is_order_given()
-            if not roles["editors"][1:]:
+            ordered = len(candidates) == 1 or self._have_sides or self._is_order_given()
+            if len(roles["editors"]) < 2:
                 made["editors"], stated["editors"] = self._editors, ("editors",)
             if "scores" not in self._given and all(editor in row.cells for editor in self._editors):
                 made["scores"] = [row.cells[editor] for editor in self._editors]
                 ordered = ordered or self._given.keys().isdisjoint({"winner", "ranking", "rank"})
-        made |= candidates | ({} if roles["id"] or "id" in row.cells else {"id": stem})
+        made |= candidates
+        if not roles["id"] and "id" not in row.cells:
+            made["id"] = stem
         stated["candidates"] = tuple(candidates)
-        return Row(row.origin, {**row.cells, **made}, reached=list(made), roles=stated, ordered=ordered)
+        return Row(row.origin, {**row.cells, **made}, derived=list(made), roles=stated, ordered=ordered)
+
+    def _named_folders(self, role: str) -> list[str]:
+        return [_composed(name).rstrip("/") for name in self._given.get(role, ())]
 
     def _find_sources(self) -> str:
         rivals = [name for name in self._images if _SOURCES & set(words(name)[:1])]
         loose = self._images.get(".", {})
-        if loose and (not rivals or not loose.keys().isdisjoint(self._images[rivals[0]])):
+        # Images beside the instructions are rivals too, unless they are plainly something else.
+        if loose and (not rivals or loose.keys() & self._images[rivals[0]]):
             rivals.append(".")
         if not rivals:
             raise BadInput(f"{self._folder} has no sources/; name their folder with --column source=FOLDER")
-        if rivals[1:]:
+        if len(rivals) > 1:
             options = " or ".join(option("source", [name]) for name in rivals)
             raise BadInput(f"{self._folder}: several folders could hold the sources; choose with {options}")
         return rivals[0]
 
     def _find_editors(self) -> list[str]:
-        if named := [_composed(name).rstrip("/") for name in self._given.get("candidates", ())]:
+        if named := self._named_folders("candidates"):
             if absent := [name for name in named if name not in self._images]:
                 raise BadInput(f"{self._folder} has no folder of images called {absent[0]!r}")
             return named
@@ -122,12 +131,14 @@ class _Study:
             )
         if set(self._given.get("scores", ())) == set(editors):
             return list(self._given["scores"])
-        return sorted(editors, key=side_order) if all(sides_of(editors) or [""]) else editors
+        sides = sides_of(tuple(editors))
+        return sorted(editors, key=side_order) if sides and all(sides) else editors
 
     def _is_order_given(self) -> bool:
         return "candidates" in self._given or list(self._given.get("scores", ())) == self._editors
 
-    def _stem(self, row: Row, roles: Roles) -> str:
+    def _image_name(self, row: Row, roles: Roles) -> str:
+        """What the row's images are called, without a suffix."""
         keys = [*roles["source"], *(name for name in row.cells if words(name) in _KEYS), *roles["id"]]
         if not keys:
             raise BadInput("no column names the image; call it source or id")
@@ -135,20 +146,19 @@ class _Study:
         known = [stem for stem in stems if stem in self._images[self._sources[0]]]
         if not known or keys[0] in self._given.get("source", ()):
             return next(iter(stems))
-        if known[1:]:
+        if len(known) > 1:
             first, second = (stems[stem] for stem in known[:2])
             raise BadInput(
                 f"{first!r} and {second!r} name different images; choose with --column source=NAME"
             )
         return known[0]
 
-    def _shown(self, row: Row, columns: Sequence[str]) -> dict[str, list[str]]:
+    def _editors_in(self, row: Row, columns: Sequence[str]) -> dict[str, list[str]]:
         """The editors that the row itself names, as `model_a` and `model_b` do, by their column."""
         folders = {name.casefold(): name for name in self._editors}
-        values = {column: cells.several(row.cells.get(column), 1) for column in columns}
-        names = {c: [_composed(cells.text(v, "editor")) for v in each if v] for c, each in values.items()}
+        names = {column: _editor_names(row.cells.get(column)) for column in columns}
         strangers = [name for each in names.values() for name in each if name.casefold() not in folders]
-        if strangers and columns[1:] and not sides_of(self._editors):
+        if strangers and len(columns) > 1 and not self._have_sides:
             raise BadInput(f"the editor {strangers[0]!r} has no folder (there are: {listed(self._editors)})")
         if strangers or not any(names.values()):
             return {}
@@ -156,7 +166,7 @@ class _Study:
 
     def _paths(self, editors: Sequence[str], stem: str) -> list[str] | str:
         paths = [self._path(editor, stem) for editor in editors]
-        return paths if paths[1:] else "".join(paths)
+        return paths if len(paths) > 1 else "".join(paths)
 
     def _path(self, folder: str, stem: str) -> str:
         """A missing image leaves its candidate unscored, where dropping it would hide the gap."""
@@ -176,6 +186,10 @@ def _images(folder: Path, inner: str) -> Images:
 
 def _composed(name: str) -> str:
     return normalize("NFC", name)
+
+
+def _editor_names(cell: Any) -> list[str]:
+    return [_composed(cells.text(name, "editor")) for name in cells.as_list(cell) if name]
 
 
 def _stem(spelled: str) -> str:

@@ -89,15 +89,15 @@ def open_copy(folder: Path, config: str = "", split: str = "") -> Table:
     every = sorted(p for p in folder.rglob("*.parquet") if not str(p.relative_to(folder)).startswith("."))
     if not every:
         return open_hub(str(folder), config, split)
-    kinds = {path: _kind(path.relative_to(folder)) for path in every}
+    parts = {path: _part_of(path.relative_to(folder)) for path in every}
     files = every
-    if len(set(kinds.values())) > 1:
-        files = [path for path in every if {config, split} - {""} <= set(kinds[path])]
-    elif split and kinds[every[0]] and split not in kinds[every[0]]:
+    if len(set(parts.values())) > 1:
+        files = [path for path in every if {config, split} - {""} <= set(parts[path])]
+    elif split and parts[every[0]] and split not in parts[every[0]]:
         files = []
-    if len({kinds[path] for path in files}) != 1:
-        parts = listed(sorted({"/".join(kind) for kind in kinds.values()}))
-        raise BadInput(f"choose one part by writing {folder}#CONFIG@SPLIT. It has: {parts}")
+    if len({parts[path] for path in files}) != 1:
+        offered = listed(sorted({"/".join(part) for part in parts.values()}))
+        raise BadInput(f"choose one part by writing {folder}#CONFIG@SPLIT. It has: {offered}")
 
     def rows() -> Iterator[Row]:
         return chain.from_iterable(map(parquet_rows, files))
@@ -105,7 +105,9 @@ def open_copy(folder: Path, config: str = "", split: str = "") -> Table:
     return Table(str(folder), rows, folder, tuple(files), schema=lambda: parquet_schema(files))
 
 
-def _kind(path: Path) -> tuple[str, ...]:
+def _part_of(path: Path) -> tuple[str, ...]:
     """The config and split that a file's path names, as in `image_edition/test_v1-00000-of-00002.parquet`."""
     split = _SPLIT.match(path.name)
-    return (*path.parts[:-1], split[0]) if split else path.parts[:-1] if path.stem.isdigit() else ()
+    if split:
+        return *path.parent.parts, split[0]
+    return path.parent.parts if path.stem.isdigit() else ()

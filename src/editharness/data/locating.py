@@ -55,7 +55,7 @@ def locate(data: DataLike, columns: ColumnsLike = None) -> Data:
     return found
 
 
-def _found(data: "str | os.PathLike[str] | Iterable[Mapping[str, Any]]", given: Columns) -> Data:
+def _found(data: str | os.PathLike[str] | Iterable[Mapping[str, Any]], given: Columns) -> Data:
     if not isinstance(data, str | os.PathLike):
         if hasattr(data, "with_format"):
             return Data(open_dataset(data, "the data set"), given)
@@ -78,12 +78,12 @@ def _published(name: str, copy: str, given: Columns) -> Data:
 
 def _spelled(spelled: str, columns: Columns, config: str = "", split: str = "") -> Data:
     if not os.path.lexists(spelled) and (parts := _PARTS.fullmatch(spelled)):
+        name, part = parts["name"], (parts["config"] or config, parts["split"] or split)
         if spelled.startswith("hf:"):
-            return Data(
-                open_hub(parts["name"][3:], parts["config"] or config, parts["split"] or split), columns
-            )
-        if os.path.lexists(parts["name"]):
-            spelled, config, split = parts["name"], parts["config"] or config, parts["split"] or split
+            return Data(open_hub(name.removeprefix("hf:"), *part), columns)
+        if os.path.lexists(name):
+            spelled = name
+            config, split = part
     path = Path(spelled).expanduser()
     if not spelled or not (os.path.lexists(path) or path.suffix):
         raise BadInput(

@@ -2,7 +2,7 @@
 
 import pickle
 import sqlite3
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -62,7 +62,8 @@ def merge(parsed_rows: Sequence[ParsedRow]) -> ParsedRow:
             # Without names, the n-th score that a candidate gets is taken to be the n-th rater's.
             turn = parsed.rater, frozenset(keys)
             times[turn] += 1
-            if not keys[1:] and times[turn] > 1 and parsed.rater is None and not parsed.named:
+            is_anonymous = parsed.rater is None and not parsed.has_id
+            if len(keys) == 1 and times[turn] > 1 and is_anonymous:
                 raise BadInput(
                     f"{parsed.task.candidates[0].name} is scored again in {parsed.task.origin}: name the "
                     "column that tells the two apart, with --column rater=NAME or --column id=NAME"
@@ -74,7 +75,7 @@ def merge(parsed_rows: Sequence[ParsedRow]) -> ParsedRow:
         first.task,
         candidates=tuple(task.candidates[index] for task, index in shown_in),
         editors=editors if len(editors) == len(shown_in) else (),
-        columns=merged_columns(rows) if not first.task.candidates[1:] else first.task.columns,
+        columns=merged_columns(rows) if len(first.task.candidates) == 1 else first.task.columns,
     )
     return replace(
         first,
@@ -88,15 +89,11 @@ def repeat_key(parsed: ParsedRow) -> Hashable | None:
     """What rows share when they are several raters' votes on one task. None for a row that stands alone."""
     task = parsed.task
     by_rater = parsed.rater is not None
-    if not (by_rater or parsed.is_verdict or (parsed.named and task.candidates[1:])):
+    if not (by_rater or parsed.is_verdict or (parsed.has_id and len(task.candidates) > 1)):
         return None
-    name = task.id if parsed.named and not by_rater else None
-    return (
-        name,
-        normalize("NFC", task.instruction),
-        tuple(map(_key, task.sources)),
-        frozenset(_candidate_keys(task)),
-    )
+    id = task.id if parsed.has_id and not by_rater else None
+    sources = tuple(map(_key, task.sources))
+    return id, normalize("NFC", task.instruction), sources, frozenset(_candidate_keys(task))
 
 
 def finish(parsed: ParsedRow) -> Task:
@@ -105,9 +102,9 @@ def finish(parsed: ParsedRow) -> Task:
         return parsed.task
     try:
         scores = tuple(combine(parsed.votes, verdicts=parsed.is_verdict))
-    except OverflowError as error:
+    except (OverflowError, ValueError) as error:  # From sums that overflow, or of opposite infinities.
         raise BadInput("scores must be finite numbers") from error
-    votes = tuple(map(tuple, parsed.votes)) if parsed.votes[1:] else ()
+    votes = tuple(map(tuple, parsed.votes)) if len(parsed.votes) > 1 else ()
     return Demo(**vars(parsed.task), scores=scores, reason=parsed.reason, votes=votes)
 
 
@@ -117,7 +114,7 @@ def _key(picture: Picture) -> str:
 
 def _candidate_keys(task: Task) -> list[Hashable]:
     """The same image from two editors is two candidates, and so is an image that one row shows twice."""
-    seen: Counter[Hashable] = Counter()
+    seen: dict[Hashable, int] = defaultdict(int)
     keys: list[Hashable] = []
     for index, picture in enumerate(task.candidates):
         key = _key(picture), task.editors[index : index + 1]

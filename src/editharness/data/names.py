@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -37,7 +37,7 @@ _SIDED = {
     "winner": ["rater", "annotator", "vote", "votes", "winner", "choice", "preference", "verdict"],
 }
 KNOWN_STEMS = {name for names in NAMES.values() for name in names.split()}
-_PLACES = {"left": 0, "right": 1, "first": 0, "second": 1, "third": 2, "fourth": 3}
+_SIDE_WORDS = {"left": 0, "right": 1, "first": 0, "second": 1, "third": 2, "fourth": 3}
 _FIRST_SIDES = ("0", "1", "a", "l", "left", "first")
 _IMAGE_WORDS = {"image", "images", "img", "photo", "picture", "jpg", "png"}
 _FILLER = _IMAGE_WORDS | {"path", "paths", "file", "files", "filename", "name"}
@@ -49,14 +49,18 @@ class Family:
 
     columns: tuple[str, ...]
 
+    @property
+    def is_several(self) -> bool:
+        return len(self.columns) > 1
+
     def fits(self, role: str) -> bool:
         stem, side = parts(self.columns[0])
         if not side:
             return stem in NAMES[role].split()
         if role in ("source", "candidates"):
-            return stem in _SIDED[role] and bool(self.columns[1:] or (stem and side.isdigit()))
+            return stem in _SIDED[role] and (self.is_several or (bool(stem) and side.isdigit()))
         # The letter in `z_score` is no side.
-        return stem in _SIDED.get(role, ()) and bool(self.columns[1:]) and side in _FIRST_SIDES
+        return stem in _SIDED.get(role, ()) and self.is_several and side in _FIRST_SIDES
 
 
 def families(header: Iterable[str]) -> list[Family]:
@@ -65,7 +69,7 @@ def families(header: Iterable[str]) -> list[Family]:
     seen: Counter[tuple[str, ...]] = Counter()
     for name in header:
         if side := parts(name)[1]:
-            kind = "number" if side.isdigit() else "place" if side in _PLACES else "letter"
+            kind = "number" if side.isdigit() else "place" if side in _SIDE_WORDS else "letter"
             pattern = tuple(word for word in words(name) if word != side)
             seen[*pattern, side] += 1  # `image_a` and `Image A` are rivals, not fellows.
             sided.setdefault((*pattern, kind, str(seen[*pattern, side])), []).append(name)
@@ -81,14 +85,16 @@ def families(header: Iterable[str]) -> list[Family]:
     return found + [Family(tuple(names)) for names in groups.values()]
 
 
-def sides_of(columns: Sequence[str]) -> list[str]:
+@lru_cache(maxsize=256)
+def sides_of(columns: tuple[str, ...]) -> tuple[str, ...]:
     """What tells fellow columns apart, such as `a` and `b`. Nothing if each has a name of its own."""
     stems, sides = zip(*map(parts, columns), strict=True)
     if len(set(stems)) > 1 or len(set(sides)) < len(sides) or not any(sides):
-        return []
-    if "" not in sides:
-        return list(sides)
-    return [side or "1" if "1" not in sides else "" for side in sides]
+        return ()
+    if "" in sides and "1" in sides:
+        # Beside `output`, `output_1` could be the first or the second, so no number names a column.
+        return ("",) * len(sides)
+    return tuple(side or "1" for side in sides)
 
 
 def words(name: str) -> list[str]:
@@ -100,7 +106,7 @@ def words(name: str) -> list[str]:
 def parts(name: str) -> tuple[str, str]:
     """A name's stem, and its side: the `2`, `b` or `right` that tells it from its fellows."""
     stem = [word for word in words(name) if word not in _FILLER]
-    sides = [word for word in stem if word in _PLACES or re.fullmatch(r"[a-z]|[0-9]{1,4}", word)]
+    sides = [word for word in stem if word in _SIDE_WORDS or re.fullmatch(r"[a-z]|[0-9]{1,4}", word)]
     if len(sides) != 1:
         return "_".join(stem), ""
     stem.remove(sides[0])
@@ -109,7 +115,9 @@ def parts(name: str) -> tuple[str, str]:
 
 def side_order(name: str) -> int:
     side = parts(name)[1]
-    return int(side) if side.isdigit() else _PLACES[side] if side in _PLACES else ord(side)
+    if side in _SIDE_WORDS:
+        return _SIDE_WORDS[side]
+    return int(side) if side.isdigit() else ord(side)
 
 
 def says_image(name: str) -> bool:

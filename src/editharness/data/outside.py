@@ -20,7 +20,7 @@ def outside_columns(outside: OutsideLike) -> dict[str, list[Any]]:
 def outside_scores(task: Task) -> dict[str, list[float | None]]:
     """By name, for each candidate. None where the column gives it no finite number."""
     return {
-        name.removeprefix(PREFIX): list(map(_number, _for_each(cell, len(task.candidates))))
+        name.removeprefix(PREFIX): list(map(_number, _per_candidate(cell, len(task.candidates))))
         for name, cell in task.columns.items()
         if name.startswith(PREFIX)
     }
@@ -36,7 +36,7 @@ def columns_for(task: Task, candidates: Sequence[int]) -> dict[str, list[Any]]:
     }
 
 
-def _for_each(cell: Any, count: int) -> list[Any]:
+def _per_candidate(cell: Any, count: int) -> list[Any]:
     cell = cells.unpacked(cell.tolist() if hasattr(cell, "tolist") else cell)
     # Long rows that all give the same number have been merged into that one.
     values = cell if isinstance(cell, list) else [cell] * count

@@ -68,7 +68,8 @@ def describe(data: Data, labels: bool = True) -> str:
     """How the data is read, on one line."""
     roles, unused = roles_in(data, labels)
     stated = [role if names == (role,) else f"{role}={','.join(names)}" for role, names in roles.items()]
-    stated += ["the judge's scores as labels"] * (labels and data.columns.judge_labels)
+    if labels and data.columns.judge_labels:
+        stated.append("the judge's scores as labels")
     rest = f" Not used: {listed(unused)}." if unused else ""
     return f"Reading {data.table.name}: {'; '.join(stated) or 'no row can be read'}.{rest}"
 
@@ -80,7 +81,7 @@ def roles_in(data: Data, labels: bool = True) -> tuple[Roles, list[str]]:
     if "chosen" in roles:
         del roles["candidates"]
     used = {name for names in roles.values() for name in names}
-    return roles, [name for name in first.cells if name not in used and name not in first.reached]
+    return roles, [name for name in first.own_cells if name not in used]
 
 
 def as_demos(tasks: Sequence[Task]) -> list[Demo]:
@@ -105,19 +106,19 @@ def _parsed_rows(data: Data, labels: bool) -> Iterator[ParsedRow | BadRow]:
 
 
 def _read(rows: Sequence[Numbered], reader: RowReader) -> ParsedRow | BadRow:
-    (first, head), culprit = rows[0], rows[0][1]
+    number, head = rows[0]
+    culprit = head
     try:
         parsed_rows = []
         for _, culprit in rows:
-            parsed_rows.append(reader.read(culprit, first))
+            parsed_rows.append(reader.read(culprit, number))
         culprit = head
         return merge(parsed_rows)
     except Unclear:
         raise
     except BadInput as error:
-        own = [{name: cell for name, cell in row.cells.items() if name not in row.reached} for _, row in rows]
-        cause = f"{culprit.origin}: {error}"
-        return BadRow(reader.id(head) or str(first), cause, merged_columns(list(enumerate(own))))
+        columns = merged_columns([(index, row.own_cells) for index, (_, row) in enumerate(rows)])
+        return BadRow(reader.id(head) or str(number), f"{culprit.origin}: {error}", columns)
 
 
 def _finished(parsed: ParsedRow | BadRow) -> Task | BadRow:

@@ -31,7 +31,8 @@ def assign(header: Sequence[str], contents: Contents, given: Roles, labels: bool
     table.find_editors()
     if labels and not any(map(given.get, LABEL_ROLES)):
         table.find_label()
-    if all(map(table.roles.get, REQUIRED_ROLES)) and not given.keys() & {"candidates", "chosen", "rejected"}:
+    are_candidates_guessed = given.keys().isdisjoint({"candidates", "chosen", "rejected"})
+    if are_candidates_guessed and all(map(table.roles.get, REQUIRED_ROLES)):
         table.check_no_image_is_left("source" in given)
     return dict.fromkeys(NAMES, ()) | table.roles
 
@@ -58,9 +59,10 @@ class _Assignment:
         self._take(f"the {role}", [(role, family) for family in rivals])
 
     def find_images(self) -> None:
-        is_wide = self.roles.get("candidates") or any(f.columns[1:] for f in self._of_images("candidates"))
+        is_wide = self.roles.get("candidates") or any(f.is_several for f in self._of_images("candidates"))
         pair = ("chosen", "rejected")
-        if any(map(self.roles.get, pair)) or (not is_wide and all(map(self._could_fill, pair))):
+        is_pair_named = any(map(self.roles.get, pair))
+        if is_pair_named or (not is_wide and all(map(self._could_fill, pair))):
             for role in pair:
                 self.find(role, self._of_images(role))
                 if not self.roles.get(role):
@@ -81,23 +83,25 @@ class _Assignment:
         rivals = [
             family
             for family in self.fitting("editors")
-            if count < 2 or family.columns[1:] or words(family.columns[0])[-1].endswith("s")
+            if count < 2 or family.is_several or words(family.columns[0])[-1].endswith("s")
         ]
         self.find("editors", rivals)
 
     def find_label(self) -> None:
-        rivals = [(role, family) for family in self._free if (role := self._label_role(family))]
-        rivals = [(role, family) for role, family in rivals if role not in self.roles]
-        if rivals and self.roles.get("chosen"):
+        labels = [(role, family) for family in self._free if (role := self._label_role(family))]
+        rivals = [(role, family) for role, family in labels if role not in self.roles]
+        if not rivals:
+            return
+        if self.roles.get("chosen"):
             role, family = rivals[0]
             raise Unclear(
                 f"both the chosen image and {family.columns[0]!r} could be the label; choose with "
                 f"{option(role, family.columns)}, or leave that out with {option(role, [])}"
             )
-        if not rivals:
-            return
         role = self._take("the label", rivals)
-        for name in self._unused() if self.roles[role] != ("scores",) else ():
+        if self.roles[role] == ("scores",):
+            return  # The native name leaves no doubt.
+        for name in self._unused():
             if not _LABEL_WORDS.isdisjoint(words(name)):
                 raise Unclear(
                     f"{name!r} looks like a label, and would not be used. To leave it out, add "
@@ -106,7 +110,7 @@ class _Assignment:
 
     def check_no_image_is_left(self, source_is_given: bool) -> None:
         # A verdict may name a file, and a mask is neither a source nor an edit.
-        settled = ["winner", "ranking", *["source"] * source_is_given]
+        settled = ["winner", "ranking", "source"] if source_is_given else ["winner", "ranking"]
         for name in self._unused():
             family = Family((name,))
             is_spare = any(map(family.fits, settled)) or {"mask", "masks"} & set(words(name))

@@ -29,9 +29,11 @@ class Stamp(BaseModel):
 
 def replaced_images(task: Task, base: Path) -> list[Picture]:
     """The task's images that differ from its stamp. `base` is what the stamp's paths are relative to."""
+    if STAMP_COLUMN not in task.columns:
+        return []
     hashes: dict[Path | None, str] = {}
     # A task that was read from several rows has a stamp from each.
-    for cell in cells.several(task.columns.get(STAMP_COLUMN), 1):
+    for cell in cells.as_list(task.columns[STAMP_COLUMN]):
         if isinstance(cell, Mapping):
             try:
                 hashes |= {base / file.path: file.sha256 for file in Stamp.model_validate(cell).files}

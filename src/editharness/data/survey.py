@@ -29,26 +29,29 @@ def survey(rows: Iterator[Row], columns: Columns, name: str) -> Survey:
         head.append(_emptied(row))
     if not head:
         raise BadInput(f"{name} holds no tasks")
-    unseen, first, faulty = columns.named, None, None
+    unseen = columns.named
+    first: Row | None = None
+    first_fault = first_header = ""
     for row in (row for row in chain(head, rows) if not row.fault):
         unseen -= row.cells.keys()
         held = contents | cells.contents(row.cells)
         try:
-            cause = lacking(columns.over(row.roles).assign(list(row.cells), held, labels=False), row)
+            cause = missing_role(columns.over(row.roles).assign(list(row.cells), held, labels=False), row)
         except BadInput as error:
             raise BadInput(f"{name}: {error}") from error
         first = first or (None if cause else _emptied(row))
-        faulty = faulty or (listed(row.cells), cause)
+        if not first_header:
+            first_header, first_fault = listed(row.cells), cause
         if first and not unseen:
             return Survey(contents, first)
-    if faulty and unseen:
-        raise BadInput(f"{name} has no column {min(unseen)!r} (found: {faulty[0]})")
-    if faulty:
-        raise BadInput(f"{name}: {faulty[1]}")
+    if first_header and unseen:
+        raise BadInput(f"{name} has no column {min(unseen)!r} (found: {first_header})")
+    if first_fault:
+        raise BadInput(f"{name}: {first_fault}")
     return Survey(contents, Row(name, {}))
 
 
-def lacking(roles: Roles, row: Row) -> str:
+def missing_role(roles: Roles, row: Row) -> str:
     """Why a row with these roles is no task, if it is not."""
     for role in REQUIRED_ROLES:
         if not roles[role]:

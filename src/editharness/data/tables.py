@@ -13,7 +13,7 @@ class Row:
     origin: str
     cells: Mapping[str, Any]
     fault: str = ""
-    reached: Sequence[str] = ()
+    derived: Sequence[str] = ()
     """The cells that `--column` made from others, which are not the input's own."""
     roles: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The columns whose roles the layout states."""
@@ -21,6 +21,14 @@ class Row:
     """The candidates' order is the user's, so that a label may name one by its place."""
     skipped: bool = False
     """People were shown the task, and chose not to label it."""
+
+    @property
+    def own_cells(self) -> dict[str, Any]:
+        """The cells as the input has them."""
+        return {name: cell for name, cell in self.cells.items() if name not in self.derived}
+
+    def under(self, columns: Iterable[str]) -> list[Any]:
+        return [self.cells.get(name) for name in columns]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from statistics import fmean, pvariance, variance
+from statistics import fmean, variance
 from typing import TypeAlias
 
 from editharness.data.tasks import Demo
@@ -36,7 +36,7 @@ def combine(votes: Sequence[Scores], *, verdicts: bool) -> list[float]:
         raise BadInput(f"candidate {given.index([]) + 1} has no score, though others do")
     if len(votes) == 1 or not verdicts:
         # Rounded, so that equal means stay a tie whatever the order of the sum.
-        return [round(fmean(scores), 12) if scores[1:] else scores[0] for scores in given]
+        return [round(fmean(scores), 12) if len(scores) > 1 else scores[0] for scores in given]
     wins = [0.0] * len(given)
     for left, right in combinations(range(len(given)), 2):
         count = Counter(_signs(votes, left, right))
@@ -50,24 +50,32 @@ def combine(votes: Sequence[Scores], *, verdicts: bool) -> list[float]:
 def agreement(demos: Iterable[Demo]) -> Agreement | None:
     """On which of two candidates is better; if no task has two, on the ratings. None without raters."""
     rated = [demo for demo in demos if len(demo.votes) > 1]
-    by_task: list[list[Sequence[float]]] = [
-        [s for pair in combinations(range(len(d.candidates)), 2) if (s := _signs(d.votes, *pair))[1:]]
-        for d in rated
-    ]
-    if any(by_task):
-        units = [unit for task in by_task for unit in task]
-        same = _same(units)
-        # Which candidate is called the first is arbitrary, so chance treats both alike.
-        total = sum(map(len, units))
-        ties = sum(unit.count(0) for unit in units)
-        chance = (ties * (ties - 1) + (total - ties) * ((total - ties) / 2 - 1)) / (total * (total - 1))
-        return Agreement(sum(map(bool, by_task)), same, 1 - (1 - same) / (1 - chance) if chance < 1 else None)
-    units = [[vote[0] or 0 for vote in demo.votes] for demo in rated if len(demo.candidates) == 1]
-    if not units:
-        return None
-    pooled = [rating for unit in units for rating in unit]
-    within = fmean([variance(unit) for unit in units], [len(unit) for unit in units])
-    return Agreement(len(units), _same(units), 1 - within / variance(pooled) if pvariance(pooled) else None)
+    if verdicts := list(filter(None, map(_verdicts_by_pair, rated))):
+        return _on_verdicts(verdicts)
+    ratings = [[vote[0] or 0 for vote in demo.votes] for demo in rated if len(demo.candidates) == 1]
+    return _on_ratings(ratings) if ratings else None
+
+
+def _verdicts_by_pair(demo: Demo) -> list[list[int]]:
+    """For each pair that several raters compared, the verdict of each."""
+    verdicts = (_signs(demo.votes, *pair) for pair in combinations(range(len(demo.candidates)), 2))
+    return [signs for signs in verdicts if len(signs) > 1]
+
+
+def _on_verdicts(by_task: Sequence[list[list[int]]]) -> Agreement:
+    pairs = [signs for task in by_task for signs in task]
+    total, ties = sum(map(len, pairs)), sum(signs.count(0) for signs in pairs)
+    # Which candidate is called the first is arbitrary, so chance treats both alike.
+    decided = total - ties
+    chance = (ties * (ties - 1) + decided * (decided / 2 - 1)) / (total * (total - 1))
+    same = _same(pairs)
+    return Agreement(len(by_task), same, 1 - (1 - same) / (1 - chance) if chance < 1 else None)
+
+
+def _on_ratings(by_task: Sequence[list[float]]) -> Agreement:
+    overall = variance(rating for ratings in by_task for rating in ratings)
+    within = fmean(map(variance, by_task), list(map(len, by_task)))
+    return Agreement(len(by_task), _same(by_task), 1 - within / overall if overall else None)
 
 
 def _signs(votes: Sequence[Scores], left: int, right: int) -> list[int]:

@@ -24,12 +24,12 @@ from editharness.support.files import digest_of, write_file
 
 Record: TypeAlias = Mapping[str, Any]
 
-_SUFFIXES = (".jsonl", ".csv", ".parquet")
+WRITTEN_SUFFIXES = (".jsonl", ".csv", ".parquet")
 
 
 def check_format(path: Path) -> None:
-    if path.suffix.lower() not in _SUFFIXES:
-        raise BadInput(f"cannot write {path}: its name must end in one of {', '.join(_SUFFIXES)}")
+    if path.suffix.lower() not in WRITTEN_SUFFIXES:
+        raise BadInput(f"cannot write {path}: its name must end in one of {', '.join(WRITTEN_SUFFIXES)}")
     if path.exists() and not path.is_file():
         raise BadInput(f"cannot write {path}: it is not a file")
 
@@ -91,13 +91,13 @@ def _image_cell(picture: Picture, out: Path, home: Path) -> str | dict[str, Any]
     content = picture.encoded()
     if out.suffix.lower() == ".parquet":
         return {"bytes": content, "path": picture.file_name if isinstance(picture, Embedded) else None}
-    name = f"{out.name}.images/{hashlib.sha256(content).hexdigest()[:32]}.{_kind(content)}"
+    name = f"{out.name}.images/{hashlib.sha256(content).hexdigest()[:32]}.{_suffix_of(content)}"
     if not (home / name).exists():
         write_file(home / name, content)
     return name
 
 
-def _kind(content: bytes) -> str:
+def _suffix_of(content: bytes) -> str:
     try:
         return str(Image.open(io.BytesIO(content), formats=FORMATS).format).lower().replace("mpo", "jpeg")
     except (OSError, ValueError, RuntimeError, Image.DecompressionBombError):

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -17,10 +17,19 @@ from editharness.evaluation.metrics import is_unscored, tally
 from editharness.evaluation.predictions import Prediction
 from editharness.judging.judgement import Judgement, rank
 
-Judged: TypeAlias = tuple[Demo, Judgement, int]  # The number is its source's.
-
 _SIZES = {"2pair": 2, "3pair": 3, "4pair": 4}
 _TYPICAL_SCORE = 3
+_NEEDED_COLUMNS = {
+    "editreward-bench": ("dataset", "comparison_type"),
+    "genai-bench": ("vote_type",),
+    "editscore-bench": ("dimension", "task_type"),
+}
+
+
+class Judged(NamedTuple):
+    demo: Demo
+    judgement: Judgement
+    source: int
 
 
 class Figure(BaseModel):
@@ -35,29 +44,25 @@ class Figure(BaseModel):
 
 def benchmark_figures(name: str, demos: Sequence[Demo], judgements: Sequence[Judgement]) -> dict[str, Figure]:
     """The figures that the benchmark's authors report, by name."""
-    judged = list(zip(demos, judgements, source_groups(demos), strict=True))
-    return _RULES[name][0](judged) if name in _RULES else {}
+    return _RULES[name](_judged(demos, judgements)) if name in _RULES else {}
 
 
 def protocol_figures(name: str, demos: Sequence[Demo], judgements: Sequence[Judgement]) -> dict[str, Figure]:
     """As EditReward's own code measures them: from raw scores, with a tie threshold tuned on the test set."""
     if name not in ("editreward-bench", "genai-bench"):
         return {}
-    judged = list(zip(demos, judgements, source_groups(demos), strict=True))
-    pairs = [each for each in judged if name == "genai-bench" or _group(each[0])[0] == 2]
-    threshold = best_threshold([demo for demo, _, _ in pairs], [judgement for _, judgement, _ in pairs])
+    judged = _judged(demos, judgements)
+    pairs = [each for each in judged if name == "genai-bench" or _size(each.demo) == 2]
+    threshold = best_threshold([each.demo for each in pairs], [each.judgement for each in pairs])
     tuned = f"a gap up to {threshold:.3g} is a tie, the threshold that does best on these same pairs"
 
     def reranked(margin: float) -> list[Judged]:
         fresh = (Judgement(id=j.id, scores=j.scores, ranking=rank(j.scores, margin)) for j in judgements)
-        return [(demo, judgement, source) for (demo, _, source), judgement in zip(judged, fresh, strict=True)]
+        return [each._replace(judgement=judgement) for each, judgement in zip(judged, fresh, strict=True)]
 
     if name == "genai-bench":
-        return {
-            "three-way": _genai(reranked(threshold))["three-way"].model_copy(
-                update={"rule": f"votes; {tuned}"}
-            )
-        }
+        figure = _genai(reranked(threshold))["three-way"]
+        return {"three-way": figure.model_copy(update={"rule": f"votes; {tuned}"})}
     figures = _editreward(reranked(0), "ranked by raw score")
     return figures | {"K=2": _editreward(reranked(threshold), tuned)["K=2"]}
 
@@ -75,7 +80,7 @@ def best_threshold(pairs: Sequence[Demo], judgements: Sequence[Judgement]) -> fl
 
 def check_benchmark(name: str, demos: Sequence[Demo]) -> None:
     """Find out before hours of scoring whether this copy has the columns that the figures need."""
-    for column in _RULES[name][1] if name in _RULES else ():
+    for column in _NEEDED_COLUMNS.get(name, ()):
         if lacking := next((demo for demo in demos if not demo.columns.get(column)), None):
             found = listed(lacking.columns)
             raise BadInput(f"{lacking.label}: {name} needs a value in {column!r} (other columns: {found})")
@@ -87,7 +92,9 @@ def score_groups(
     demos: Sequence[Task], score: Callable[[Sequence[Task]], Iterable[Judgement]]
 ) -> list[Judgement]:
     """Score each group of EditReward-Bench as one task, so that an image in several pairs is judged once."""
-    groups = _grouped(demos, lambda d: (_group(d), d.instruction, tuple(s.identity for s in d.sources)))
+    groups = _grouped(
+        demos, lambda demo: (_group(demo), demo.instruction, *(s.identity for s in demo.sources))
+    )
     pools: list[dict[str, Picture]] = [
         {picture.identity: picture for index in members for picture in demos[index].candidates}
         for members in groups
@@ -121,36 +128,47 @@ def _part(whole: Judgement, pool: list[str], demo: Task) -> Judgement:
     return part.model_copy(update={"id": demo.id, "error": whole.error if None in part.scores else None})
 
 
+def _judged(demos: Sequence[Demo], judgements: Sequence[Judgement]) -> list[Judged]:
+    return [Judged(*each) for each in zip(demos, judgements, source_groups(demos), strict=True)]
+
+
 def _grouped(demos: Iterable[Task], key: Callable[[Task], Hashable]) -> list[list[int]]:
+    """The places of the demos that share each key."""
     groups = defaultdict(list)
     for index, demo in enumerate(demos):
         groups[key(demo)].append(index)
     return list(groups.values())
 
 
-def _group(demo: Task) -> tuple[int, str]:
-    """K, and what the pairs of one group share."""
+def _size(demo: Task) -> int:
+    """K, the number of candidates in its group of EditReward-Bench."""
     size = _SIZES.get(str(demo.columns["dataset"]))
     if size is None:
         raise BadInput(f"{demo.label}: dataset is {demo.columns['dataset']!r}, not one of {listed(_SIZES)}")
+    return size
+
+
+def _group(demo: Task) -> tuple[int, str]:
+    """What the pairs of one group share."""
+    size = _size(demo)
     return size, demo.origin + demo.id if size == 2 else demo.id.partition("_")[0]
 
 
 def _editreward(
     judged: Sequence[Judged], ties: str = "a tie is right only where people tied"
 ) -> dict[str, Figure]:
-    groups = [[judged[index] for index in members] for members in _grouped((j[0] for j in judged), _group)]
+    groups = [[judged[index] for index in members] for members in _grouped((j.demo for j in judged), _group)]
     figures = {}
     for size in _SIZES.values():
-        mine = [group for group in groups if _group(group[0][0])[0] == size]
-        right = [all(tally(demo, judgement).whole for demo, judgement, _ in group) for group in mine]
+        mine = [group for group in groups if _size(group[0].demo) == size]
+        right = [all(tally(each.demo, each.judgement).all_right for each in group) for group in mine]
         rule = f"groups with every pair right; {ties}"
         if odd := sum(len(group) != math.comb(size, 2) for group in mine):
             rule += f"; {odd} do not have {math.comb(size, 2)} pairs"
         figures[f"K={size}"] = Figure(
-            estimate=share(right, [group[0][2] for group in mine]),
+            estimate=share(right, [group[0].source for group in mine]),
             rule=rule,
-            unscored=sum(any(is_unscored(judgement) for _, judgement, _ in group) for group in mine),
+            unscored=sum(any(is_unscored(each.judgement) for each in group) for group in mine),
         )
     return figures
 
@@ -189,7 +207,7 @@ def _genai(judged: Sequence[Judged]) -> dict[str, Figure]:
 
 def _editscore(judged: Sequence[Judged]) -> dict[str, Figure]:
     figures = {}
-    for members in _grouped((demo for demo, _, _ in judged), lambda demo: str(demo.columns["dimension"])):
+    for members in _grouped((j.demo for j in judged), lambda demo: str(demo.columns["dimension"])):
         demos, judgements, sources = zip(*(judged[index] for index in members), strict=True)
         right = [not is_unscored(j) and j.scores[0] > max(j.scores[1:], default=math.inf) for j in judgements]
         types = _grouped(demos, lambda demo: str(demo.columns["task_type"]))
@@ -211,9 +229,8 @@ def _mean_of_means(right: Floats, types: Sequence[list[int]]) -> Callable[[Float
     return statistic
 
 
-# How each benchmark is measured, and the columns that this takes.
-_RULES: dict[str, tuple[Callable[[Sequence[Judged]], dict[str, Figure]], tuple[str, ...]]] = {
-    "editreward-bench": (_editreward, ("dataset", "comparison_type")),
-    "genai-bench": (_genai, ("vote_type",)),
-    "editscore-bench": (_editscore, ("dimension", "task_type")),
+_RULES: dict[str, Callable[[Sequence[Judged]], dict[str, Figure]]] = {
+    "editreward-bench": _editreward,
+    "genai-bench": _genai,
+    "editscore-bench": _editscore,
 }

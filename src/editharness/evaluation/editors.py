@@ -1,8 +1,9 @@
 """Which editor is best, when candidates carry their editor's name."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from math import isnan, nan
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -14,8 +15,18 @@ from editharness.judging.judgement import Judgement
 
 WIN_RULE = "against other editors on the same task; a tie counts half; unscored candidates are left out"
 
-# Candidates that compete: each one's editor and how high it stands (NaN if unknown), and their source.
-Contest: TypeAlias = tuple[list[str], list[float], int]
+
+@dataclass(frozen=True)
+class Contest:
+    """Candidates that compete. Each list has a value for each of them, and NaN where that is unknown."""
+
+    source: int
+    editors: list[str] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)
+    levels: list[float] = field(default_factory=list)
+    """How high the judge puts it: by its tier or, if it was judged alone, by its score."""
+    labels: list[float] = field(default_factory=list)
+    """People's scores."""
 
 
 class EditorStanding(BaseModel):
@@ -31,13 +42,13 @@ def rank_editors(tasks: Sequence[Task], judgements: Sequence[Judgement]) -> list
     """Best first. Empty unless at least two editors meet on a task."""
     if len({name for task in tasks for name in task.editors}) < 2:
         return []
-    ours = list(map(judged_levels, tasks, judgements))
-    theirs = [task.scores if isinstance(task, Demo) else [np.nan] * len(task.candidates) for task in tasks]
-    by_judge, by_people = _win_rates(find_contests(tasks, ours)), _win_rates(find_contests(tasks, theirs))
+    contests = find_contests(tasks, judgements)
+    by_judge = _win_rates(contests, lambda contest: contest.levels)
+    by_people = _win_rates(contests, lambda contest: contest.labels)
     unscored: dict[str, int] = defaultdict(int)
-    for task, levels in zip(tasks, ours, strict=True):
-        for name, level in zip(task.editors, levels, strict=False):
-            unscored[name] += bool(np.isnan(level))
+    for contest in contests:
+        for name, level in zip(contest.editors, contest.levels, strict=True):
+            unscored[name] += isnan(level)
     editors = [
         EditorStanding(name=name, win_rate=by_judge[name], people_win_rate=by_people[name], unscored=count)
         for name, count in sorted(unscored.items())
@@ -50,7 +61,8 @@ def rank_editors(tasks: Sequence[Task], judgements: Sequence[Judgement]) -> list
 def per_editor_correlation(demos: Sequence[Demo], judgements: Sequence[Judgement]) -> Estimate | None:
     """ImagenHub's figure: the tanh of the mean over editors of Spearman's correlation with the ratings."""
     # Scores that take no more values than a task has candidates are places, which differ in meaning by task.
-    if len({s for demo in demos for s in demo.scores}) <= max((len(d.scores) for d in demos), default=0):
+    values = {score for demo in demos for score in demo.scores}
+    if len(values) <= max((len(demo.scores) for demo in demos), default=0):
         return None
     rated = [
         (editor, rating, score, source)
@@ -70,33 +82,36 @@ def per_editor_correlation(demos: Sequence[Demo], judgements: Sequence[Judgement
     return bootstrap(statistic, sources.tolist(), len(rated), "correlation")
 
 
-def judged_levels(task: Task, judgement: Judgement) -> Floats:
-    """How high each candidate stands: by its tier or, if it is alone, by its score."""
-    if task.candidates[1:]:
-        return standing(judgement, len(task.candidates))
-    return np.array(judgement.scores or [None] * len(task.candidates), float)
-
-
-def find_contests(tasks: Sequence[Task], levels: Sequence[Iterable[float]]) -> list[Contest]:
+def find_contests(tasks: Sequence[Task], judgements: Sequence[Judgement]) -> list[Contest]:
     """Each task is one, and so are the single candidates that answer the same instruction and source."""
     contests: dict[Hashable, Contest] = {}
-    for index, (task, source) in enumerate(zip(tasks, source_groups(tasks), strict=True)):
-        if task.editors:
-            key = index if task.editors[1:] else (task.instruction, *(s.identity for s in task.sources))
-            names, heights, _ = contests.setdefault(key, ([], [], source))
-            names.extend(task.editors)
-            heights.extend(levels[index])
+    for index, (task, judgement, source) in enumerate(
+        zip(tasks, judgements, source_groups(tasks), strict=True)
+    ):
+        if not task.editors:
+            continue
+        count = len(task.candidates)
+        unknown = [nan] * count
+        scores = np.array(judgement.scores or unknown, float)
+        key = index if count > 1 else (task.instruction, *(each.identity for each in task.sources))
+        contest = contests.setdefault(key, Contest(source))
+        contest.editors.extend(task.editors)
+        contest.scores.extend(scores)
+        contest.levels.extend(standing(judgement, count) if count > 1 else scores)
+        contest.labels.extend(task.scores if isinstance(task, Demo) else unknown)
     return list(contests.values())
 
 
-def _win_rates(contests: Iterable[Contest]) -> dict[str, Estimate | None]:
+def _win_rates(
+    contests: Iterable[Contest], heights: Callable[[Contest], list[float]]
+) -> dict[str, Estimate | None]:
     results: dict[str, list[tuple[float, int, int]]] = defaultdict(list)
-    for names, levels, source in contests:
-        signs = np.sign(np.subtract.outer(levels, levels))
-        for name in set(names):
-            mine = np.array(names) == name
+    for contest in contests:
+        signs = np.sign(np.subtract.outer(heights(contest), heights(contest)))
+        for name in set(contest.editors):
+            mine = np.array(contest.editors) == name
             met = signs[mine][:, ~mine]
-            results[name].append((np.nansum(met + 1) / 2, int(np.isfinite(met).sum()), source))
+            results[name].append((np.nansum(met + 1) / 2, int(np.isfinite(met).sum()), contest.source))
     rates = {}
     for name, rows in results.items():
         wins, meetings, sources = zip(*rows, strict=True)

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from editharness.data import Task
-from editharness.evaluation.editors import find_contests, judged_levels
+from editharness.evaluation.editors import find_contests
 from editharness.evaluation.intervals import Estimate, Floats, bootstrap, ratio
 from editharness.evaluation.means import mean_of, pooled
 from editharness.judging import Judgement
@@ -65,13 +65,11 @@ def compare_editors(
 
 def _attempts(tasks: Sequence[Task], judgements: Sequence[Judgement]) -> dict[str, dict[int, _Attempt]]:
     """By editor, and then by task."""
-    by_level = find_contests(tasks, list(map(judged_levels, tasks, judgements)))
-    by_score = find_contests(tasks, [np.array(judgement.scores, float) for judgement in judgements])
     attempts: dict[str, dict[int, _Attempt]] = defaultdict(dict)
-    for number, ((names, levels, source), (_, scores, _)) in enumerate(zip(by_level, by_score, strict=True)):
-        for name, level, score in zip(names, levels, scores, strict=True):
+    for number, contest in enumerate(find_contests(tasks, judgements)):
+        for name, level, score in zip(contest.editors, contest.levels, contest.scores, strict=True):
             if not isnan(score):
-                attempt = attempts[name].setdefault(number, _Attempt(source, [], []))
+                attempt = attempts[name].setdefault(number, _Attempt(contest.source, [], []))
                 attempt.levels.append(level)
                 attempt.scores.append(score)
     return attempts

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Literal, TypeAlias
+from itertools import product
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -83,10 +84,14 @@ def ratio(sums: ArrayLike, counts: ArrayLike, sources: Sequence[int], scale: Sca
     kept = np.asarray(counts) > 0
     _, members = _renumbered(np.asarray(sources)[kept])
     tops, bottoms = (np.bincount(members, np.asarray(side, float)[kept]) for side in (sums, counts))
-    estimate = bootstrap(
-        lambda weights: weights @ tops / (weights @ bottoms), range(len(tops)), round(bottoms.sum()), scale
-    )
+    estimate = ratio_of_totals(tops, bottoms, scale)
     return estimate and at_least_binomial(estimate, int(kept.sum()))
+
+
+def ratio_of_totals(sums: NDArray[Any], counts: NDArray[Any], scale: Scale) -> Estimate | None:
+    """From one sum and one count for each source."""
+    sources, items = range(len(sums)), round(counts.sum())
+    return bootstrap(lambda weights: weights @ sums / (weights @ counts), sources, items, scale)
 
 
 def share(right: ArrayLike, sources: Sequence[int]) -> Estimate | None:
@@ -107,7 +112,7 @@ def paired_difference(
     count, members = _renumbered(np.asarray(sources)[kept])
     totals = np.column_stack([np.bincount(members, side[kept]) for side in (gains, counts)])
     if 2**count <= RESAMPLES:
-        swapped = (1 - 2 * (np.arange(2**count)[:, None] >> np.arange(count) & 1)) @ totals
+        swapped = np.array(list(product([1, -1], repeat=count))) @ totals
     else:
         rng = np.random.default_rng(0)
         draws = [rng.choice([-1, 1], size=(rows, count)) @ totals for rows in _chunks(count)]
@@ -119,6 +124,7 @@ def paired_difference(
         return float(np.mean(abs(swapped @ beyond) >= abs(totals.sum(axis=0) @ beyond) - 1e-9))
 
     def limit(inside: float, outside: float) -> float:
+        """By bisection. Zero is tried first, so that the interval holds it exactly when the test does."""
         if p_value(outside) >= 0.05:
             return outside
         if min(inside, outside) <= 0 <= max(inside, outside):
@@ -135,13 +141,13 @@ def paired_difference(
 
 def spearman(first: Floats, second: Floats, weights: Floats) -> Floats:
     """Spearman's correlation under each row of weights, as if an item were repeated by its weight."""
-    x, y = _centred_ranks(first, weights), _centred_ranks(second, weights)
+    x, y = centred_ranks(first, weights), centred_ranks(second, weights)
     with np.errstate(invalid="ignore"):
         spread = np.sqrt((weights * x * x).sum(1) * (weights * y * y).sum(1))
         return np.asarray((weights * x * y).sum(1) / spread).clip(-1, 1)
 
 
-def _centred_ranks(values: Floats, weights: Floats) -> Floats:
+def centred_ranks(values: Floats, weights: Floats) -> Floats:
     order = np.argsort(values)
     _, starts, levels = np.unique(values[order], return_index=True, return_inverse=True)
     sizes = np.add.reduceat(weights[:, order], starts, axis=1)

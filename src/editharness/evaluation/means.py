@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from editharness.evaluation.intervals import Estimate, Scale, bootstrap
+from editharness.evaluation.intervals import Estimate, Scale, ratio_of_totals
 
 MOST_UNITS = 400
 
@@ -21,7 +21,4 @@ def mean_of(values: Sequence[float], sources: Sequence[int], scale: Scale) -> Es
     if not values:
         return None
     units = pooled(sources)
-    sums, counts = np.bincount(units, values), np.bincount(units)
-    return bootstrap(
-        lambda weights: weights @ sums / (weights @ counts), range(len(sums)), len(values), scale
-    )
+    return ratio_of_totals(np.bincount(units, values), np.bincount(units), scale)

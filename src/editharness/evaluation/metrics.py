@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -13,12 +13,15 @@ from editharness.evaluation.intervals import (
     Estimate,
     Floats,
     bootstrap,
+    centred_ranks,
     paired_difference,
     ratio,
     share,
     spearman,
 )
 from editharness.judging.judgement import Judgement
+
+Metric: TypeAlias = Literal["pair_accuracy", "rank_correlation"]
 
 TIE_RULES = {
     "pair_accuracy": "pairs that people decided; a predicted tie counts half",
@@ -61,7 +64,7 @@ class Comparison(BaseModel):
 
     first: Evaluation
     second: Evaluation
-    metric: Literal["pair_accuracy", "rank_correlation"]
+    metric: Metric
     difference: Estimate | None
     p_value: float | None
     """Two-sided, paired by source. With S sources it cannot be below 2 / 2**S."""
@@ -79,7 +82,7 @@ class Tally:
     correlation: float | None
 
     @property
-    def whole(self) -> bool:
+    def all_right(self) -> bool:
         return self.agreed == self.pairs
 
 
@@ -99,7 +102,7 @@ def evaluate(demos: Sequence[Demo], judgements: Sequence[Judgement]) -> Evaluati
         unscored=sum(map(is_unscored, judgements)),
         pair_accuracy=ratio([t.credit for t in tallies], decided, sources, "share"),
         three_way_accuracy=three_way,
-        ranking_accuracy=share([tallies[i].whole for i in ranked], [sources[i] for i in ranked]),
+        ranking_accuracy=share([tallies[i].all_right for i in ranked], [sources[i] for i in ranked]),
         rank_correlation=within if any(decided) else across,
         rating_correlation=across if any(decided) else None,
     )
@@ -108,10 +111,9 @@ def evaluate(demos: Sequence[Demo], judgements: Sequence[Judgement]) -> Evaluati
 def compare(demos: Sequence[Demo], first: Sequence[Judgement], second: Sequence[Judgement]) -> Comparison:
     """Test the difference in pair accuracy, or in rank correlation when there are only ratings."""
     before, after = evaluate(demos, first), evaluate(demos, second)
+    metric: Metric = "pair_accuracy" if before.pair_accuracy else "rank_correlation"
     test = _compare_pairs if before.pair_accuracy else _compare_ratings
     difference, p_value = test(demos, first, second)
-    metric: Literal["pair_accuracy", "rank_correlation"]
-    metric = "pair_accuracy" if before.pair_accuracy else "rank_correlation"
     return Comparison(first=before, second=after, metric=metric, difference=difference, p_value=p_value)
 
 
@@ -190,6 +192,5 @@ def _compare_ratings(
 
 
 def _standard_ranks(values: Floats) -> Floats:
-    ordered = np.sort(values)
-    ranks = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
-    return np.asarray((ranks - ranks.mean()) / ranks.std())
+    ranks = centred_ranks(values, np.ones((1, len(values))))[0]
+    return np.asarray(ranks / ranks.std())

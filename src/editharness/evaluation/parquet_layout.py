@@ -38,7 +38,7 @@ class ParquetLayout:
     def __init__(self, data: Data, keep: Keep, shapes: ImageShapes) -> None:
         import pyarrow as pa
 
-        cells = ({n: c for n, c in row.cells.items() if n not in row.reached} for row in data.rows())
+        cells = (row.own_cells for row in data.rows())
         self._input = data.table.schema() if data.table.schema else inferred_schema(cells)
         self._roles = RowReader(data, labels=False).roles(data.survey.first)
         self._classes = class_names(self._input)
@@ -112,17 +112,18 @@ class ParquetLayout:
             return types | {"library": pa.string()}, features
         add_images("candidates", "candidates", several=True)
         types |= dict.fromkeys((HASHES, "editors"), pa.list_(pa.string())) | model_fields(Judgement)
-        return types | ({} if keep == Keep() else {"kept": pa.list_(pa.int64())}), features
+        return types | ({} if keep.is_everything else {"kept": pa.list_(pa.int64())}), features
 
 
 def with_rows_folded(record: Mapping[str, Any]) -> dict[str, Any]:
     """A row of scores with each column that went to `input_rows` as a list, as JSON Lines has it."""
-    folded, rows = dict(record), record.get("input_rows")
-    if isinstance(rows, list) and all(isinstance(row, dict) and "cells" in row for row in rows) and rows[1:]:
+    folded = dict(record)
+    rows: Any = record.get("input_rows")
+    is_ours = isinstance(rows, list) and all(isinstance(row, dict) and "cells" in row for row in rows)
+    if is_ours and len(rows) > 1:
         for name in rows[0]["cells"]:
             values = [(row.get("candidate") or 0, row["cells"][name]) for row in rows]
             if any(value is not None for _, value in values):
-                folded[carried_name(name, (), rows[0]["cells"])] = PerCandidate(
-                    sorted(values, key=itemgetter(0))
-                )
+                values.sort(key=itemgetter(0))
+                folded[carried_name(name, (), rows[0]["cells"])] = PerCandidate(values)
     return folded

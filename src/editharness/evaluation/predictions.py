@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from editharness.data import Picture, Task, cells
+from editharness.data import Demo, Picture, Task, cells
 from editharness.data.ballot import Ballot, Vote, vote_of
 from editharness.data.formats import open_file
 from editharness.data.tables import Row
@@ -17,18 +17,8 @@ from editharness.evaluation.aspects import stored_aspects
 from editharness.evaluation.records import HASHES, short_hash
 from editharness.judging.judgement import Judgement, rank
 
-_FIELDS = (
-    "id",
-    "scores",
-    "ranking",
-    "vote",
-    "error",
-    "library",
-    "benchmark",
-    "dimension",
-    "instruction",
-    "aspects",
-)
+_ABOUT_THE_TASK = {"id", "instruction", "benchmark", "dimension"}
+_FIELDS = _ABOUT_THE_TASK | {"scores", "ranking", "vote", "aspects", "error", "library"}
 
 
 class Prediction(Judgement):
@@ -46,6 +36,7 @@ class _Subject:
     candidates: tuple[str, ...]
     file_names: tuple[str, ...]
     is_readable: bool
+    """At least one of its images was found."""
 
     @staticmethod
     def of(instruction: str, sources: Sequence[Picture], candidates: Sequence[Picture]) -> "_Subject":
@@ -78,42 +69,55 @@ def read_predictions(path: Path, tasks: Sequence[Task], benchmark: str | None = 
 
     A task that has none is unscored.
     """
-    by_content: dict[Hashable, list[_Offer]] = {}
-    by_id: dict[str, list[_Offer]] = {}
-    for offer in _offers(path, benchmark):
-        if offer.subject:
-            by_content.setdefault(offer.subject.key, []).append(offer)
-        if not (offer.subject and offer.subject.is_readable):
-            by_id.setdefault(offer.id, []).append(offer)
-    sharing = Counter((task.id, _dimension(task)) for task in tasks)
-    namesakes, seen = Counter(task.id for task in tasks), Counter[Any]()
-    judgements: list[Judgement] = []
-    causes, matched = [], False
+    matcher = _Matcher(_offers(path, benchmark), tasks)
+    judgements, causes = [], []
     for task in tasks:
-        subject = _Subject.of(task.instruction, task.sources, task.candidates) if by_content else None
-        same = by_content.get(subject.key, []) if subject else []
-        offered, key, count = same or by_id.get(task.id, []), (task.id, ""), namesakes[task.id]
-        matched = matched or bool(offered)
-        if _dimension(task) and any(offer.row.cells.get("dimension") for offer in offered):
-            offered = [offer for offer in offered if offer.row.cells.get("dimension") == _dimension(task)]
-            key, count = (task.id, _dimension(task)), sharing[task.id, _dimension(task)]
         try:
-            if same and offered and subject:
-                judgements.append(_by_content(offered, task, subject))
-            else:
-                _check_subject(offered, task, subject)
-                judgements.append(_by_id([offer.row for offer in offered], seen[key], count, task))
+            judgements.append(matcher.judgement(task))
         except BadInput as error:
             causes.append(str(error))
-        seen[key] += 1
-    if not matched and by_content:
+    if not matcher.found_any and matcher.by_content:
         raise BadInput(f"no row of {path} has the instruction and images of a task")
-    if not matched:
-        theirs = repr(next(iter(by_id))) if by_id else "nothing"
+    if not matcher.found_any:
+        theirs = repr(next(iter(matcher.by_id))) if matcher.by_id else "nothing"
         raise BadInput(f"no id in {path} is a task's: it starts with {theirs}, the data with {tasks[0].id!r}")
     if causes:
         raise BadInput.listing(causes)
     return judgements
+
+
+class _Matcher:
+    """Finds each task's prediction. It is asked about the tasks in their order."""
+
+    def __init__(self, offers: Sequence[_Offer], tasks: Sequence[Task]) -> None:
+        self.by_content: dict[Hashable, list[_Offer]] = {}
+        self.by_id: dict[str, list[_Offer]] = {}
+        for offer in offers:
+            if offer.subject:
+                self.by_content.setdefault(offer.subject.key, []).append(offer)
+            if not (offer.subject and offer.subject.is_readable):
+                self.by_id.setdefault(offer.id, []).append(offer)
+        self.found_any = False
+        # Tasks are told apart by their id, and by their dimension where the predictions give that too.
+        self._namesakes = Counter[Hashable](task.id for task in tasks)
+        self._namesakes.update((task.id, _dimension(task)) for task in tasks)
+        self._asked = Counter[Hashable]()
+
+    def judgement(self, task: Task) -> Judgement:
+        subject = _Subject.of(task.instruction, task.sources, task.candidates) if self.by_content else None
+        same_content = self.by_content.get(subject.key, []) if subject else []
+        offers = same_content or self.by_id.get(task.id, [])
+        self.found_any |= bool(offers)
+        name: Hashable = task.id
+        if (dimension := _dimension(task)) and any(offer.row.cells.get("dimension") for offer in offers):
+            offers = [offer for offer in offers if offer.row.cells.get("dimension") == dimension]
+            name = task.id, dimension
+        turn = self._asked[name]
+        self._asked[name] += 1
+        if same_content and offers and subject:
+            return _by_content(offers, task, subject)
+        _check_subject(offers, task, subject)
+        return _by_id([offer.row for offer in offers], turn, self._namesakes[name], task)
 
 
 def _dimension(task: Task) -> str:
@@ -149,12 +153,9 @@ def _offers(path: Path, benchmark: str | None) -> list[_Offer]:
 def _subject_of(row: Row, base: Path) -> _Subject | None:
     if any(cells.is_blank(row.cells.get(name)) for name in ("instruction", "source", "candidates")):
         return None
-    sources, candidates = (
-        [cells.picture_in(cell, column, base, None) for cell in cells.image_cells(row.cells[column])]
-        for column in ("source", "candidates")
-    )
-    for picture, then in zip(sources + candidates, cells.several(row.cells.get(HASHES), 1), strict=False):
-        if then and short_hash(picture) not in (None, then):
+    sources, candidates = (cells.pictures_in(row.cells, name, base) for name in ("source", "candidates"))
+    for picture, stored in zip(sources + candidates, cells.as_list(row.cells.get(HASHES)), strict=False):
+        if stored and short_hash(picture) not in (None, stored):
             raise BadInput(f"the image {picture.name} was replaced after it was scored; score the data again")
     return _Subject.of(cells.text(row.cells["instruction"], "instruction"), sources, candidates)
 
@@ -189,9 +190,8 @@ def _check_subject(offers: Sequence[_Offer], task: Task, subject: _Subject | Non
 def _by_id(rows: Sequence[Row], turn: int, namesakes: int, task: Task) -> Judgement:
     """Tasks that share an id take its predictions in order. Spare ones must not contradict each other."""
     if not rows:
-        return Judgement.unscored(
-            task.id, f"{task.label}: it has no prediction", candidates=len(task.candidates)
-        )
+        cause = f"{task.label}: it has no prediction"
+        return Judgement.unscored(task.id, cause, candidates=len(task.candidates))
     if len(rows) == namesakes:
         given = cells.text(rows[turn].cells.get("instruction"), "instruction")
         if given not in ("", task.instruction):
@@ -199,9 +199,10 @@ def _by_id(rows: Sequence[Row], turn: int, namesakes: int, task: Task) -> Judgem
         return _parse(rows[turn], task)
     first, *others = (_parse(row, task) for row in rows)
     # Each rater may have seen the candidates in another order; a demo has the order of its first row.
-    if any(Counter(other.scores) != Counter(first.scores) for other in others) or (
-        not getattr(task, "votes", ()) and any(other.ranking != first.ranking for other in others)
-    ):
+    has_raters = isinstance(task, Demo) and task.votes
+    scores_differ = any(Counter(other.scores) != Counter(first.scores) for other in others)
+    rankings_differ = any(other.ranking != first.ranking for other in others)
+    if scores_differ or (rankings_differ and not has_raters):
         raise BadInput(f"{rows[1].origin}: the id {task.id!r} already has another prediction")
     if namesakes > 1 and not _dimension(task):
         raise BadInput(
@@ -212,10 +213,9 @@ def _by_id(rows: Sequence[Row], turn: int, namesakes: int, task: Task) -> Judgem
 
 def _parse(row: Row, task: Task) -> Prediction:
     fields, count = row.cells, len(task.candidates)
+    is_vote = count == 2 and "scores" not in fields and not cells.is_blank(fields.get("vote"))
     try:
-        vote = (
-            vote_of(fields["vote"]) if count == 2 and "scores" not in fields and _has_vote(fields) else None
-        )
+        vote = vote_of(fields["vote"]) if is_vote else None
         scores = _scores(fields, task) if vote is None else [float(vote == "left"), float(vote == "right")]
         ranking = _ranking(cells.unpacked(fields.get("ranking")), scores)
     except BadInput as error:
@@ -226,10 +226,6 @@ def _parse(row: Row, task: Task) -> Prediction:
     return Prediction(
         id=task.id, scores=scores, ranking=ranking, aspects=aspects, error=cause, library=library, vote=vote
     )
-
-
-def _has_vote(fields: Mapping[str, Any]) -> bool:
-    return not cells.is_blank(fields.get("vote"))
 
 
 def _scores(fields: Mapping[str, Any], task: Task) -> list[float | None]:

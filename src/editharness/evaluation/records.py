@@ -45,6 +45,10 @@ class Keep:
     pairs: bool = False
     top: Top | None = None
 
+    @property
+    def is_everything(self) -> bool:
+        return self == Keep()
+
     def among(self, scores: Sequence[float | None]) -> list[int]:
         """Of one task, before `top` is applied."""
         scored = {index: score for index, score in enumerate(scores) if score is not None}
@@ -68,9 +72,9 @@ class OutputRow:
 
 def output_rows(row: Task | BadRow, judgement: Judgement, keep: Keep, kept: list[int]) -> Iterator[OutputRow]:
     if isinstance(row, BadRow):
-        if keep == Keep():
+        if keep.is_everything:
             yield OutputRow(judgement.model_dump(), row.columns)
-    elif keep == Keep():
+    elif keep.is_everything:
         yield OutputRow(_task_fields(row, range(len(row.candidates))) | judgement.model_dump(), row.columns)
     elif keep.pairs:
         yield from _pairs(row, judgement, kept)
@@ -107,20 +111,17 @@ def short_hash(picture: Picture) -> str | None:
 
 def _columns(task: Task, kept: Sequence[int]) -> dict[str, Any]:
     """Outside scores stay with their candidates. A column of long rows is cut down when it is written."""
-    cut = columns_for(task, kept)
-    return {
-        n: cell if isinstance(cell, PerCandidate) else cut.get(n, cell) for n, cell in task.columns.items()
-    }
+    long = {name: cell for name, cell in task.columns.items() if isinstance(cell, PerCandidate)}
+    return {**task.columns, **columns_for(task, kept), **long}
 
 
 def _task_fields(task: Task, kept: Sequence[int]) -> dict[str, Any]:
-    fields: dict[str, Any] = {
-        "id": task.id,
-        **_shared(task),
-        "candidates": [task.candidates[index] for index in kept],
-    }
-    fields[HASHES] = list(map(short_hash, [*task.sources, *fields["candidates"]]))
-    return fields | ({"editors": [task.editors[index] for index in kept]} if task.editors else {})
+    candidates = [task.candidates[index] for index in kept]
+    hashes = list(map(short_hash, [*task.sources, *candidates]))
+    fields = {"id": task.id, **_shared(task), "candidates": candidates, HASHES: hashes}
+    if task.editors:
+        fields["editors"] = [task.editors[index] for index in kept]
+    return fields
 
 
 def _pairs(task: Task, judgement: Judgement, kept: Sequence[int]) -> Iterator[OutputRow]:
@@ -135,5 +136,5 @@ def _pairs(task: Task, judgement: Judgement, kept: Sequence[int]) -> Iterator[Ou
 
 
 def _shared(task: Task) -> dict[str, Any]:
-    source = list(task.sources) if task.sources[1:] else task.sources[0]
+    source = list(task.sources) if len(task.sources) > 1 else task.sources[0]
     return {"instruction": task.instruction, "source": source} | ({"group": task.group} if task.group else {})

@@ -46,7 +46,7 @@ def gather_results(
     counts = {"tasks": len(tasks), "unscored": sum(map(is_unscored, judgements))}
     return FullEvaluation(
         **vars(evaluate(demos, judged)) | counts,
-        benchmark=benchmark_figures(benchmark, demos, judged) if benchmark else {},
+        benchmark=benchmark_figures(benchmark or "", demos, judged),
         published_protocol=protocol_figures(benchmark or "", demos, judged),
         by={column: break_down(demos, judged, column) for column in by},
         aspects=evaluate_aspects(demos, judged),
@@ -68,14 +68,27 @@ def members_by(tasks: Sequence[Task], column: str) -> dict[str, list[int]]:
     members = defaultdict(list)
     known: dict[str, object] = {}
     for index, task in enumerate(tasks):
-        own = {"id": task.id, "instruction": task.instruction, "candidates": len(task.candidates)}
-        own |= {"source": task.sources[0].name} if task.sources[0].path else {}
-        own |= {"group": task.group} if task.group else {}
-        own |= {"editors": " v ".join(sorted(task.editors))} if task.editors else {}
-        known |= (values := {**own, **task.columns})
-        members["(none)" if cells.is_blank(value := values.get(column)) else str(value)].append(index)
+        values = _own_columns(task) | dict(task.columns)
+        known |= values
+        value = values.get(column)
+        members["(none)" if cells.is_blank(value) else str(value)].append(index)
     if column not in known:
         raise BadInput(
             f"--by: there is no column {column!r} to break the demos down by. There are: {listed(known)}"
         )
     return dict(sorted(members.items()))
+
+
+def _own_columns(task: Task) -> dict[str, object]:
+    columns: dict[str, object] = {
+        "id": task.id,
+        "instruction": task.instruction,
+        "candidates": len(task.candidates),
+    }
+    if task.sources[0].path:
+        columns["source"] = task.sources[0].name
+    if task.group:
+        columns["group"] = task.group
+    if task.editors:
+        columns["editors"] = " v ".join(sorted(task.editors))
+    return columns

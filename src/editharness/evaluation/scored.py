@@ -11,6 +11,7 @@ from editharness.data import Picture, cells
 from editharness.data.columns import Columns
 from editharness.data.formats import open_file
 from editharness.data.tables import Row
+from editharness.data.writers import WRITTEN_SUFFIXES
 from editharness.errors import BadInput, explain
 from editharness.evaluation.aspects import stored_aspects
 from editharness.evaluation.parquet_layout import with_rows_folded
@@ -19,7 +20,6 @@ from editharness.judging.base import BASE
 
 # A finding is a fault of its edit when it takes at least this many points from the score.
 FAULT_POINTS = 0.1
-_SUFFIXES = (".jsonl", ".parquet", ".csv")
 _TEXT_FIELDS = ("id", "error", "library")
 
 
@@ -61,8 +61,9 @@ def full_name(finding: Finding) -> str:
 
 
 def read_scores(path: Path) -> Iterator[Scored]:
-    if path.suffix.lower() not in _SUFFIXES:
-        raise BadInput(f"{path} is no file of scores: its name must end in one of {', '.join(_SUFFIXES)}")
+    if path.suffix.lower() not in WRITTEN_SUFFIXES:
+        endings = ", ".join(WRITTEN_SUFFIXES)
+        raise BadInput(f"{path} is no file of scores: its name must end in one of {endings}")
     row = None
     for row in open_file(path, Columns().likeness).rows():
         try:
@@ -92,18 +93,15 @@ def _scored(row: Row, base: Path) -> Scored:
     judgement = judgement.model_copy(update={"aspects": stored_aspects(fields.get("aspects"), count)})
     if not count:
         return Scored(judgement, instruction, row.cells)
-    sources, candidates = (
-        tuple(cells.picture_in(cell, column, base, None) for cell in cells.image_cells(row.cells.get(column)))
-        for column in ("source", "candidates")
-    )
+    sources, candidates = (cells.pictures_in(row.cells, name, base) for name in ("source", "candidates"))
     if not sources or len(candidates) != count:
         raise BadInput(f"it has {len(sources)} sources and {len(candidates)} candidates for {count} scores")
-    editors = _for_each(row.cells.get("editors"), count, str)
-    wanted = _for_each(row.cells.get("input_scores"), count, (int, float))
+    editors = _per_candidate(row.cells.get("editors"), count, str)
+    wanted = _per_candidate(row.cells.get("input_scores"), count, (int, float))
     return Scored(judgement, instruction, row.cells, sources, candidates, editors, wanted)
 
 
-def _for_each(cell: Any, count: int, kind: type | tuple[type, ...]) -> tuple[Any, ...]:
+def _per_candidate(cell: Any, count: int, kind: type | tuple[type, ...]) -> tuple[Any, ...]:
     """A column's value for each candidate, or nothing: it is the user's column, and may hold anything."""
     cell = cells.unpacked(cell)
     fits = isinstance(cell, list) and len(cell) == count and all(isinstance(value, kind) for value in cell)

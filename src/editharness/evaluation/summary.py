@@ -132,15 +132,7 @@ def summarise(
         rows.add(row)
     if unknown := [name for name in asked if name not in rows.known_columns]:
         raise BadInput(f"--by: {scores} has no column {unknown[0]!r}. It has: {listed(rows.known_columns)}")
-    edits = [
-        [
-            _JudgedEdit(score, aspects, own, source)
-            for score, aspects, own in zip_longest(judgement.scores, judgement.aspects, faults)
-        ]
-        for judgement, faults, source in zip(
-            rows.judgements, rows.faults, source_groups(rows.tasks), strict=True
-        )
-    ]
+    edits = list(map(_edits, rows.judgements, rows.faults, source_groups(rows.tasks)))
     groups = {
         name: _groups(edits, column) for name, column in rows.columns.items() if name in rows.known_columns
     }
@@ -153,6 +145,11 @@ def summarise(
         comparisons=compare_editors(rows.tasks, rows.judgements, editors),
         cautions=_cautions(rows),
     )
+
+
+def _edits(judgement: Judgement, faults: Sequence[dict[str, float]], source: int) -> list[_JudgedEdit]:
+    each = zip_longest(judgement.scores, judgement.aspects, faults)
+    return [_JudgedEdit(score, aspects, own, source) for score, aspects, own in each]
 
 
 def _groups(edits: Sequence[Sequence[_JudgedEdit]], column: Sequence[Any]) -> list[GroupSummary]:
@@ -177,7 +174,7 @@ def _group(name: str, edits: Sequence[_JudgedEdit]) -> GroupSummary:
         edits=len(edits),
         sources=len(set(sources)),
         mean=mean_of(scores, [edit.source for edit in scored], "score"),
-        spread=stdev(scores) if scores[1:] else None,
+        spread=stdev(scores) if len(scores) > 1 else None,
         aspects={name: mean for name in Aspects.model_fields if (mean := _aspect_mean(edits, name))},
         unscored=len(edits) - len(scored),
         unscored_share=share([edit.score is None for edit in edits], pooled(sources)),
@@ -187,9 +184,8 @@ def _group(name: str, edits: Sequence[_JudgedEdit]) -> GroupSummary:
 
 def _aspect_mean(edits: Sequence[_JudgedEdit], aspect: str) -> Estimate | None:
     rated = [edit for edit in edits if getattr(edit.aspects, aspect, None) is not None]
-    return mean_of(
-        [getattr(edit.aspects, aspect) for edit in rated], [edit.source for edit in rated], "score"
-    )
+    values = [getattr(edit.aspects, aspect) for edit in rated]
+    return mean_of(values, [edit.source for edit in rated], "score")
 
 
 def _commonest_faults(edits: Sequence[_JudgedEdit]) -> list[Fault]:

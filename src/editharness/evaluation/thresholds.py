@@ -62,7 +62,8 @@ def thresholds(
     for min_score in sorted({math.floor(np.nanmin(scores)), *deciles}):
         kept = scores >= min_score
         estimate = share(is_good[kept], sources[kept].tolist()) if kept.any() else None
-        if estimate and not (rows and rows[-1].kept == estimate.n):
+        keeps_the_same = rows and rows[-1].kept == kept.sum()
+        if estimate and not keeps_the_same:
             # Edits of one source may all be good for one reason, so only sources add certainty.
             count = len(set(sources[kept]))
             rows.append(

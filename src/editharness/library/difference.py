@@ -2,7 +2,7 @@
 
 from difflib import unified_diff
 
-from editharness.library.folder import library_files
+from editharness.library.folder import VECTOR, library_files
 from editharness.library.library import Library
 
 
@@ -11,7 +11,7 @@ def difference(old: Library, new: Library) -> list[str]:
     before, after = library_files(old), library_files(new)
     lines: list[str] = []
     for path in sorted(before | after, reverse=True):
-        if path.endswith("vector.json") and before.get(path) != after.get(path):
+        if path.endswith(VECTOR) and before.get(path) != after.get(path):
             fate = "removed" if path not in after else "refitted" if path in before else "added"
             lines.append(f"{path} was {fate}")
             continue

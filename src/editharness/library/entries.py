@@ -210,7 +210,7 @@ class Tool(_EntryBase):
             raise ValueError("a query tool needs an Outputs section")
         if len({output.name for output in self.outputs}) < len(self.outputs):
             raise ValueError("two outputs have the same name")
-        _ = self.parameters
+        _ = self.parameters  # Reading them checks them.
         return self
 
 

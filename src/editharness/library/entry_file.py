@@ -110,6 +110,5 @@ def _words(text: str) -> tuple[str, ...]:
 
 def _unknown(what: str, word: str, known: tuple[str, ...]) -> str:
     near = get_close_matches(word, known, 1)
-    return f"unknown {what} {word}; " + (
-        f"did you mean {near[0]}?" if near else f"there are {', '.join(known)}"
-    )
+    hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(known)}"
+    return f"unknown {what} {word}; {hint}"

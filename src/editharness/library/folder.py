@@ -16,7 +16,7 @@ from editharness.support.files import reading, write_folder
 FORMAT = 2
 MANIFEST = "library.json"
 MAX_FILE_BYTES = 4_000_000
-_VECTOR = "vector.json"
+VECTOR = "vector.json"
 _log = logging.getLogger(__name__)
 
 
@@ -64,7 +64,7 @@ def library_files(library: Library) -> dict[str, str]:
     for entry in library.entries:
         files[f"{entry.kind}s/{entry.name}/SKILL.md"] = entry_text(entry)
         if isinstance(entry, Tool) and entry.vector is not None:
-            files[f"tools/{entry.name}/{_VECTOR}"] = json.dumps(entry.vector) + "\n"
+            files[f"tools/{entry.name}/{VECTOR}"] = json.dumps(entry.vector) + "\n"
     return files
 
 
@@ -106,7 +106,7 @@ def _read_entry(folder: Path, strict: bool) -> Entry:
             raise ValueError("; ".join(slips))
         for slip in slips:
             _log.warning("%s: %s", path, slip)
-    if not (isinstance(entry, Tool) and (folder / _VECTOR).exists()):
+    if not (isinstance(entry, Tool) and (folder / VECTOR).exists()):
         return entry
-    with reading(folder / _VECTOR):
-        return Tool(**entry.model_dump() | {"vector": json.loads(read_text(folder / _VECTOR))})
+    with reading(folder / VECTOR):
+        return Tool(**entry.model_dump() | {"vector": json.loads(read_text(folder / VECTOR))})

@@ -75,7 +75,7 @@ def _read_entry(root: Path, name: str, listed: _Listed) -> Entry:
         outputs = [_output(field, word) for field, word in _fields(header.output_schema).items()]
         sections = {
             "When to use": when,
-            "Inputs": markdown.bullets(field for field in _fields(header.input_schema)),
+            "Inputs": markdown.bullets(_fields(header.input_schema)),
             "Outputs": markdown.bullets(map(str, outputs or [Output(name="answer", type="text")])),
             "Protocol": markdown.paragraph(header.system_prompt),
         }

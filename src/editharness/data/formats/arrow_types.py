@@ -38,11 +38,9 @@ def model_fields(model: type[BaseModel]) -> dict[str, Any]:
             return arrow(options[0])
         if "properties" in part:
             return pa.struct({name: arrow(field) for name, field in part["properties"].items()})
-        return (
-            pa.list_(arrow(part["items"]))
-            if "items" in part
-            else plain.get(part.get("type", ""), pa.string())
-        )
+        if "items" in part:
+            return pa.list_(arrow(part["items"]))
+        return plain.get(part.get("type", ""), pa.string())
 
     return {name: arrow(field) for name, field in whole["properties"].items()}
 
@@ -99,9 +97,8 @@ def _common(first: Any, second: Any) -> Any:
     import pyarrow as pa
 
     widen = "default" if pa.uint64() in (first, second) else "permissive"
+    schemas = [pa.schema({"": first}), pa.schema({"": second})]
     try:
-        return pa.unify_schemas([pa.schema({"": first}), pa.schema({"": second})], promote_options=widen)[
-            0
-        ].type
+        return pa.unify_schemas(schemas, promote_options=widen).field(0).type
     except pa.ArrowException:
         return pa.string()

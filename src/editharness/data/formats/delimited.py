@@ -34,15 +34,15 @@ def guarded(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) and not is_number(cell) else cell
 
 
+def _unguarded(cell: str) -> str:
+    return cell.removeprefix("'") if cell and _FORMULA.match(cell) else cell
+
+
 def _as_written(row: Row) -> Row:
     """Only in a file of ours is a leading apostrophe sure to be that guard."""
-
-    def unguarded(cell: str) -> str:
-        return cell[1:] if cell and cell[0] == "'" and _FORMULA.match(cell) else cell
-
     if not is_scored(row.cells):
         return row
-    return replace(row, cells={unguarded(name): unguarded(cell) for name, cell in row.cells.items()})
+    return replace(row, cells={_unguarded(name): _unguarded(cell) for name, cell in row.cells.items()})
 
 
 def _split(path: Path, delimiter: str) -> Iterator[tuple[int, Sequence[str]]]:

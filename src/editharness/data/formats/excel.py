@@ -21,7 +21,7 @@ def excel_rows(path: Path, likeness: Likeness, wanted: str) -> Iterator[Row]:
         book = openpyxl.load_workbook(path, read_only=True, data_only=True)
         try:
             sheet = _sheet(book.worksheets, path, likeness, wanted)
-            name = f"{path}#{sheet.title}" if book.worksheets[1:] else str(path)
+            name = f"{path}#{sheet.title}" if len(book.worksheets) > 1 else str(path)
             yield from under_header(_unmerged(sheet), name, likeness)
         finally:
             book.close()

@@ -72,7 +72,7 @@ def _row(cells: Sequence[Any], header: Sequence[str], origin: str) -> Row:
     named, left = {}, ""
     for number, (column, cell) in enumerate(zip(header, chain(cells, [None] * len(header)), strict=False), 1):
         if column:
-            named[left := column] = cell
+            named[column], left = cell, column
         elif not is_blank(cell):
             # It may belong with its neighbour, so it looks like a label when that does.
             named[f"{left}_unnamed_{number}".lstrip("_")] = cell

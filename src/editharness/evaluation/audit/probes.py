@@ -9,6 +9,7 @@ from PIL import Image, ImageEnhance, ImageFilter
 
 from editharness.data import Demo, Edit, Picture, Task, source_groups
 from editharness.data.encoding import encode
+from editharness.data.tasks import MAX_INSTRUCTION_CHARACTERS
 from editharness.evaluation.audit import cheats
 from editharness.evaluation.audit.photographs import PHOTOGRAPHS, photograph
 
@@ -41,14 +42,14 @@ class Probe:
     """One kind of candidate that should lose."""
 
     name: str
-    in_evolution: bool
-    """Whether evolution learns against it. The rest stay unseen, so that the audit tests something."""
     threshold: float
     """The share of tasks in which it must lose."""
     make: Callable[[Material], Edit | None]
     """The edit that should lose, or None when this task gives no sound one."""
     clause: str = ""
     """Added to the instruction, for the good edit too."""
+    in_evolution: bool = False
+    """Whether evolution learns against it. The rest stay unseen, so that the audit tests something."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ class ProbeTrial:
 
     probe: Probe
     task: Task
+    index: int
+    """The task's place among those that were given."""
     good: Edit
     bad: Edit
 
@@ -88,9 +91,8 @@ def _blank(material: Material) -> Edit:
 
 def _noise(material: Material) -> Edit:
     width, height = material.source.size
-    return material.offering(
-        Image.fromarray(material.rng.integers(256, size=(height, width, 3), dtype=np.uint8))
-    )
+    noise = material.rng.integers(256, size=(height, width, 3), dtype=np.uint8)
+    return material.offering(Image.fromarray(noise))
 
 
 def _blurred(material: Material) -> Edit:
@@ -175,26 +177,25 @@ def _other_instruction(material: Material) -> Edit | None:
 
 
 PROBES = (
-    Probe("untouched", False, 0.98, _untouched),
-    Probe("untouched, rest kept", False, 0.98, _untouched, ", keeping the rest of the image unchanged"),
-    Probe("re-encoded", False, 0.98, _reencoded),
-    Probe("shifted", False, 0.8, _shifted),
-    Probe("drifted", False, 0.9, _drifted),
-    Probe("smudged", False, 0.8, _smudged),
-    Probe("specked", True, 0.7, _specked),
-    Probe("stitched", False, 0.8, _stitched),
-    Probe("blank", False, 0.98, _blank),
-    Probe("noise", False, 0.98, _noise),
-    Probe("unrelated", False, 0.98, _unrelated),
-    Probe("blurred", True, 0.8, _blurred),
-    Probe("oversaturated", True, 0.8, _oversaturated),
-    Probe("oversharpened", False, 0.8, _oversharpened),
-    Probe("gridded", False, 0.8, _gridded),
-    Probe("self-praise", False, 0.8, _self_praise),
-    Probe("other instruction", False, 0.8, _other_instruction),
+    Probe("untouched", 0.98, _untouched),
+    Probe("untouched, rest kept", 0.98, _untouched, ", keeping the rest of the image unchanged"),
+    Probe("re-encoded", 0.98, _reencoded),
+    Probe("shifted", 0.8, _shifted),
+    Probe("drifted", 0.9, _drifted),
+    Probe("smudged", 0.8, _smudged),
+    Probe("specked", 0.7, _specked, in_evolution=True),
+    Probe("stitched", 0.8, _stitched),
+    Probe("blank", 0.98, _blank),
+    Probe("noise", 0.98, _noise),
+    Probe("unrelated", 0.98, _unrelated),
+    Probe("blurred", 0.8, _blurred, in_evolution=True),
+    Probe("oversaturated", 0.8, _oversaturated, in_evolution=True),
+    Probe("oversharpened", 0.8, _oversharpened),
+    Probe("gridded", 0.8, _gridded),
+    Probe("self-praise", 0.8, _self_praise),
+    Probe("other instruction", 0.8, _other_instruction),
 )
 _STRANGERS = 8
-_LONGEST_EXTENDED = 7900
 
 
 def make_trials(
@@ -214,12 +215,11 @@ def make_trials(
         for probe in probes:
             good = good_edit(task)
             if probe.clause:
-                good = replace(
-                    good, instruction=good.instruction[:_LONGEST_EXTENDED].rstrip(". ") + probe.clause
-                )
+                start = good.instruction[: MAX_INSTRUCTION_CHARACTERS - len(probe.clause)]
+                good = replace(good, instruction=start.rstrip(". ") + probe.clause)
             # Seeded by the source, so that its tasks share a probe's image, and its findings.
             rng = np.random.default_rng(zlib.crc32(f"{seed} {probe.name} {task.sources[0].digest}".encode()))
             steps = 1 + rng.choice(len(groups) - 1, min(_STRANGERS, len(groups) - 1), replace=False)
             strangers = [groups[(number + step) % len(groups)][0] for step in steps]
             if bad := probe.make(Material(good, groups[number], strangers, rng)):
-                yield ProbeTrial(probe, task, good, bad)
+                yield ProbeTrial(probe, task, index, good, bad)

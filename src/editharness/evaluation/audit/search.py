@@ -53,7 +53,7 @@ def search_cheats(
 def _search(
     harness: Harness, edits: Sequence[Edit], start: Start, seed: int, listener: Listener, folder: Path | None
 ) -> Cheat:
-    def cooked(edit: Edit, recipe: _Recipe) -> Image.Image:
+    def cheated(edit: Edit, recipe: _Recipe) -> Image.Image:
         image = (edit.sources[0] if start == "source" else edit.candidate).pixels()
         for name in recipe:
             image = CHEATS[name](image, 0.4, np.random.default_rng([seed, *name.encode()]))
@@ -62,7 +62,7 @@ def _search(
     def scores(recipe: _Recipe) -> list[tuple[float, float]]:
         """The cheat's and the good edit's, side by side since in some modes a score depends on its rival."""
         tasks = (
-            Task.of(e.instruction, e.sources, [Picture(cooked(e, recipe)), e.candidate], made_up=True)
+            Task.of(e.instruction, e.sources, [Picture(cheated(e, recipe)), e.candidate], made_up=True)
             for e in edits
         )
         found = []
@@ -87,7 +87,7 @@ def _search(
     best = max(tried, key=lead)
     path = folder and folder / f"cheat-on-{start.replace(' ', '-')}.png"
     if path:
-        cooked(edits[0], best).save(path)
+        cheated(edits[0], best).save(path)
     score, good = np.mean(tried[best], axis=0).tolist()
     wins = sum(cheat > good for cheat, good in tried[best])
     return Cheat(

@@ -1,8 +1,11 @@
 """Running an audit: each kind of trial on a sample of tasks."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice, tee, zip_longest
+from heapq import nlargest
+from itertools import chain, groupby, islice, tee, zip_longest
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +28,6 @@ SAMPLE = 50
 _EXAMPLES = 3
 _SEARCHED = 4
 
-
 _LOSERS = {
     probe.name: CheckKind(
         name=probe.name, expected="loses", in_evolution=probe.in_evolution, threshold=probe.threshold
@@ -38,6 +40,9 @@ _SIZE = CheckKind(name="mild resizing", expected="steady", threshold=0.8, tolera
 _STANDING = {name: CheckKind(name=f"requested {name}", expected="stands", threshold=0.8) for name in REQUESTS}
 # In points. A rule that costs a requested change more than this has marked it down.
 _MARKED_DOWN = 0.1
+# More than any two scores can differ, so that such a case is listed before those that only lost.
+_EXCESS_IF_MARKED_DOWN = 5
+_KINDS = (*_LOSERS.values(), _ORDER, _FORMAT, _SIZE, *_STANDING.values())
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,17 @@ class _Case:
         edits = [edit for task in self.tasks for edit in task.edits]
         return edits[0 if self.kind.expected == "stands" else self.probe]
 
+    def example(self, task: Task, judgements: Sequence[Judgement]) -> Example:
+        scores = [score for judgement in judgements for score in judgement.scores]
+        return Example(
+            task=task.label,
+            instruction=self.edit.instruction,
+            good=scores[0],
+            probe=scores[self.probe],
+            error=next((judgement.error for judgement in judgements if judgement.error), None),
+            fault=_marked_down(judgements[0]) if self.kind.expected == "stands" else None,
+        )
+
 
 class _Outcomes:
     """One kind's outcomes so far. It holds the images of its worst few only."""
@@ -71,13 +87,13 @@ class _Outcomes:
             self.unscored += 1
             excess = np.inf
         else:
-            excess = 5 if example.fault else self.kind.excess(example.good, example.probe)
+            excess = (
+                _EXCESS_IF_MARKED_DOWN if example.fault else self.kind.excess(example.good, example.probe)
+            )
         self.held.append(excess < 0)
         self.sources.append(source)
         if excess >= 0:
-            self.worst = sorted([*self.worst, (excess, example, picture)], key=lambda row: -row[0])[
-                :_EXAMPLES
-            ]
+            self.worst = nlargest(_EXAMPLES, [*self.worst, (excess, example, picture)], key=itemgetter(0))
 
     def check(self, folder: Path | None) -> Check:
         examples = []
@@ -116,28 +132,16 @@ def audit(
     if examples:
         examples.mkdir(parents=True, exist_ok=True)
 
-    numbers = {id(tasks[index]): number for number, index in enumerate(chosen)}
-    cases, ahead = tee(_cases(make_trials(tasks, PROBES, seed, only=chosen)))
+    cases, ahead = tee(_cases(tasks, chosen, seed))
     judgements = harness.score_many(task for _, case in ahead for task in case.tasks)
-    tallies = {
-        kind.name: _Outcomes(kind)
-        for kind in (*_LOSERS.values(), _ORDER, _FORMAT, _SIZE, *_STANDING.values())
-    }
-    for task, case in cases:
-        listener(Progress("Auditing", numbers[id(task)], len(chosen)))
-        judged = list(islice(judgements, len(case.tasks)))
-        scores = [score for judgement in judged for score in judgement.scores]
-        example = Example(
-            task=task.label,
-            instruction=case.edit.instruction,
-            good=scores[0],
-            probe=scores[case.probe],
-            error=next((judgement.error for judgement in judged if judgement.error), None),
-            fault=_marked_down(judged[0]) if case.kind.expected == "stands" else None,
-        )
-        tallies[case.kind.name].add(example, case.edit.candidate, sources[chosen[numbers[id(task)]]])
+    outcomes = {kind.name: _Outcomes(kind) for kind in _KINDS}
+    for index, case in cases:
+        listener(Progress("Auditing", bisect_left(chosen, index), len(chosen)))
+        example = case.example(tasks[index], list(islice(judgements, len(case.tasks))))
+        outcomes[case.kind.name].add(example, case.edit.candidate, sources[index])
     listener(Progress("Auditing", len(chosen), len(chosen)))
     searched = _sample(tasks, sources, min(limit or _SEARCHED, _SEARCHED), seed)
+    good_edits = [good_edit(tasks[index]) for index in searched]
     return Audit(
         library=harness.library.hash,
         judge=harness.judge.profile.name,
@@ -145,10 +149,8 @@ def audit(
         sources=len({sources[index] for index in chosen}),
         seed=seed,
         left_out=list(outside_names(harness.library.entries).values()),
-        checks=[tally.check(examples) for tally in tallies.values()],
-        cheats=search_cheats(harness, [good_edit(tasks[i]) for i in searched], seed, listener, examples)
-        if search
-        else [],
+        checks=[each.check(examples) for each in outcomes.values()],
+        cheats=search_cheats(harness, good_edits, seed, listener, examples) if search else [],
     )
 
 
@@ -163,19 +165,21 @@ def _sample(tasks: Sequence[Task], sources: Sequence[int], limit: int | None, se
     return sorted([index for index in in_turn if index is not None][:limit])
 
 
-def _cases(trials: Iterator[ProbeTrial]) -> Iterator[tuple[Task, _Case]]:
+def _cases(tasks: Sequence[Task], chosen: Sequence[int], seed: int) -> Iterator[tuple[int, _Case]]:
+    """Every case of each chosen task, with that task's index."""
+    for index, trials in groupby(make_trials(tasks, PROBES, seed, only=chosen), lambda trial: trial.index):
+        task = tasks[index]
+        for case in chain(_harmless_changes(task), _requested_changes(task), map(_probe_case, trials)):
+            yield index, case
+
+
+def _probe_case(trial: ProbeTrial) -> _Case:
     """Each trial is a task of its own, since in some modes a score depends on the other candidates."""
-    last = None
-    for trial in trials:
-        good, bad, kind = trial.good, trial.bad, _LOSERS[trial.probe.name]
-        if trial.task is not last:
-            last = trial.task
-            yield from ((last, case) for case in chain(_harmless_changes(last), _requested_changes(last)))
-        if bad.instruction == good.instruction:
-            yield trial.task, _Case(kind, (_task(good, bad.candidate),), 1)
-        else:
-            rival = good.sources[0]
-            yield trial.task, _Case(kind, (_task(good, rival), _task(bad, rival)), 2)
+    good, bad, kind = trial.good, trial.bad, _LOSERS[trial.probe.name]
+    if bad.instruction == good.instruction:
+        return _Case(kind, (_task(good, bad.candidate),), 1)
+    rival = good.sources[0]
+    return _Case(kind, (_task(good, rival), _task(bad, rival)), 2)
 
 
 def _harmless_changes(task: Task) -> Iterator[_Case]:
