@@ -205,6 +205,17 @@ def test_failures_never_move_the_gate(tmp_path):
     assert any("could not be judged" in trial.reason for trial in run.rounds[1].trials)
 
 
+def test_a_proposal_that_the_judge_fails_on_does_not_sink_the_others(tmp_path):
+    judge = FakeModel(lambda question: Failure("refused") if "weekday" in question.text else answer(question))
+    run = quick_run(tmp_path / "run", judge=judge)
+    assert "warm-corner" in names(run.version(run.rounds[1].best))
+    [failed] = [trial for trial in run.rounds[1].trials if not trial.judged]
+    assert ([change.name for change in failed.changes], failed.reason) == (
+        ["spare"],
+        "it could not be judged: refused",
+    )
+
+
 def test_a_judge_that_fails_on_most_demos_stops_the_run(tmp_path):
     with pytest.raises(Failure, match=r"36 of 36 demos could not be scored.*refused"):
         quick_run(tmp_path / "run", judge=FakeModel(lambda question: Failure("refused")))
@@ -424,8 +435,8 @@ def test_a_library_with_no_base_grows_from_nothing_and_is_pruned(tmp_path):
     assert names(run.library) == ["warm-corner"]
 
 
-def test_a_rule_stays_off_through_a_refit_for_another_judge(tmp_path):
+def test_a_rule_stays_as_it_was_switched_through_a_refit_for_another_judge(tmp_path):
     other = FittedWith(judge="other", resolution=None, reading="stated")
-    start = Library(weighing=Weighing(fitted_with=other, rules={"cast": False}))
+    start = Library(weighing=Weighing(fitted_with=other, rules={"cast": False, "rest changed": True}))
     run = quick_run(tmp_path / "run", start=start, settings=QUICK.model_copy(update={"rounds": 0}))
-    assert run.library.weighing.rules == {"cast": False}
+    assert run.library.weighing.rules == {"cast": False, "rest changed": True}

@@ -47,7 +47,7 @@ class Evaluator:
         """With the findings of `asked`, a larger library. Only where nothing is fitted may `demos` be few."""
         library, aliases = self._unfitted(library), aliases or {}
         asked = self._unfitted(asked) if asked and self._shares_findings else library
-        places = range(len(self._tasks)) if demos is None or self._fits else demos
+        places = range(len(self._tasks)) if demos is None or self.fits else demos
         names = {aliases.get(entry.name, entry.name): entry.name for entry in library.entries}
         gathered = {place: _renamed(each, names) for place, each in self._gather(asked, list(places)).items()}
 
@@ -67,7 +67,7 @@ class Evaluator:
         scores[scored] = model.predict(values[scored])
 
         labels = self.labels[self.labels.among(~np.isnan(scores))]
-        if self._fits and not labels.probe.all():
+        if self.fits and not labels.probe.all():
             proposed = {entry.name for entry in library.entries if not self.was_given(entry.name)}
             fit = model.fit(values, labels, proposed, self._learners(library))
             library, model, values = self._shipped(library, fit, labels), fit.model, fit.values
@@ -80,27 +80,27 @@ class Evaluator:
         """All from one pass, so that a judge whose answers vary from call to call favours none of them."""
         if not self._shares_findings:
             return incumbent, [self.assess(challenger, demos=demos) for challenger in challengers]
-        old = self._unfitted(incumbent.library)
-        entries = {entry.name: entry for library in challengers for entry in self._unfitted(library).entries}
-        entries |= {e.name: e for e in self._unfitted(challengers[0]).entries}
+        old, new = self._unfitted(incumbent.library), list(map(self._unfitted, challengers))
+        entries = {entry.name: entry for library in new for entry in library.entries}
+        # Where challengers differ about an entry, its proposed version is the one under its own name.
+        entries |= {e.name: e for library in new for e in library.entries if e != old.get(e.name)}
         aliases = {}
         for entry in old.entries:
             if entries.setdefault(entry.name, entry) != entry:
-                aliases[entry.name] = alias = free_name(
-                    entry.name, {*entries, *(e.name for e in old.entries)}
-                )
-                entries[alias] = entry.model_copy(update={"name": alias})
+                taken = {*entries, *(each.name for each in old.entries)}
+                aliases[entry.name] = free_name(entry.name, taken)
+                entries[aliases[entry.name]] = entry.model_copy(update={"name": aliases[entry.name]})
         asked = old.replace(entries=tuple(entries.values()))
 
         def assessed(library: Library) -> Assessment:
-            kept = {
-                name: alias
-                for name, alias in aliases.items()
-                if self._unfitted(library).get(name) == old.get(name)
-            }
+            kept = {name: alias for name, alias in aliases.items() if library.get(name) == old.get(name)}
             return self.assess(library, asked, kept)
 
-        return assessed(old), list(map(assessed, challengers))
+        return assessed(old), list(map(assessed, new))
+
+    def first_failure(self, library: Library, demos: Sequence[int]) -> Failure | None:
+        gathered = self._gather(self._unfitted(library), list(demos))
+        return next((each for own in gathered.values() for each in own if isinstance(each, Failure)), None)
 
     def judgements(self, assessed: Assessment, demos: Sequence[int]) -> list[Judgement]:
         """With the scores of weights that never saw the demo's source."""
@@ -125,13 +125,13 @@ class Evaluator:
         return Labels.of([task.scores for task in self._tasks], sources, len(self._probes))
 
     @property
-    def _fits(self) -> bool:
+    def fits(self) -> bool:
         return self.settings.gate == "noise"
 
     @property
     def _shares_findings(self) -> bool:
         """In the other modes, every entry has a part in the one verdict."""
-        return self._fits and self.start.mode == "direct"
+        return self.fits and self.start.mode == "direct"
 
     def _gather(self, library: Library, places: list[int]) -> dict[int, Gathered]:
         known = self._gathered.setdefault(library.hash, {})
@@ -141,13 +141,12 @@ class Evaluator:
         return {place: known[place] for place in places}
 
     def _unfitted(self, library: Library) -> Library:
-        """Rules that the starting library switches off stay off."""
+        """Rules that the starting library switches on or off stay so."""
         entries = [
-            e.model_copy(update={"vector": None}) if e.kind == "tool" and self._fits else e
+            e.model_copy(update={"vector": None}) if e.kind == "tool" and self.fits else e
             for e in library.entries
         ]
-        off = {name: False for name, is_on in self.start.weighing.rules.items() if not is_on}
-        return library.replace(entries=entries, weighing=Weighing(rules=off))
+        return library.replace(entries=entries, weighing=Weighing(rules=self.start.weighing.rules))
 
     def _starting_model(self, library: Library) -> ScoreModel:
         model = ScoreModel.of(library, self.scorer.models.instruments)
@@ -156,7 +155,7 @@ class Evaluator:
             key: replace(term, least=max(term.least, _LEAST_WHEN_GIVEN)) if key[0] in given else term
             for key, term in model.terms.items()
         }
-        return replace(model, terms=terms, is_bare_verdict=model.is_bare_verdict and not self._fits)
+        return replace(model, terms=terms, is_bare_verdict=model.is_bare_verdict and not self.fits)
 
     def _learners(self, library: Library) -> Learners:
         learners = {}

@@ -1,7 +1,7 @@
 """The tool that a small judge is given before the first round.
 
-It makes up for what such a judge cannot see in a small change. That gain is known from other data, and
-is too small for a hundred demos to prove, so the tool stays unless they show that it does harm.
+It makes up for what such a judge cannot see in a small change. Its gain is too small for a hundred demos
+to prove, so the tool stays unless they show that it does harm.
 """
 
 from editharness.evolution.acceptance import Decision
@@ -34,4 +34,4 @@ def give_head_start(ledger: Ledger) -> None:
     assessed = evaluator.assess(apply(bundle, library))
     harm = ledger.acceptance.can_drop(assessed, ledger.incumbent, ledger.split, was_given=True)
     if harm.judged and not harm.accepted:
-        ledger.record(bundle, Decision(True, "a small judge needs it, and it does no harm", gain=1), assessed)
+        ledger.record(bundle, Decision(True, "a small judge needs it, and it does no harm"), assessed)

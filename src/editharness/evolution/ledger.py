@@ -14,6 +14,8 @@ from editharness.evolution.splits import Split
 from editharness.judging.criteria import closed_outputs
 from editharness.library import Entry, Library, Skill
 
+_DEMOS_RETRIED = 3
+
 
 @dataclass
 class Ledger:
@@ -27,7 +29,9 @@ class Ledger:
     versions: list[Library] = field(default_factory=list)
 
     def gate(self, rivals: Sequence[Bundle]) -> None:
-        """Decide on the library with the best of some bundles."""
+        """Decide on the library with the best of some bundles. The first holds the proposals of them all."""
+        if not rivals:
+            return None
         challengers = [apply(bundle, self.incumbent.library) for bundle in rivals]
         afresh, assessed = self.evaluator.compare(self.incumbent, challengers, self.split.validation)
         # What the pass failed on must count against the challengers, not be lost to both sides.
@@ -35,15 +39,19 @@ class Ledger:
         best = afresh if self.best is self.incumbent and is_sound else self.best
         decisions = [self.acceptance.decide(best, challenger, self.split) for challenger in assessed]
         winner = max(range(len(rivals)), key=lambda index: (decisions[index].accepted, decisions[index].gain))
-        if not decisions[winner].accepted:
-            singles = [(proposal,) for proposal in rivals[0] if (proposal,) not in rivals]
-            if singles and any(decision.is_fooled for decision in decisions):
-                # One entry that favours doing nothing must not sink the others.
-                return self.gate([*rivals, *singles])
-            return self.record(rivals[0], decisions[0], assessed[0])
-        if left_out := tuple(proposal for proposal in rivals[0] if proposal not in rivals[winner]):
-            self.record(left_out, Decision(False, "the library did better without these"), assessed[0])
-        return self.record(rivals[winner], decisions[winner], assessed[winner])
+        if decisions[winner].accepted:
+            if left_out := tuple(proposal for proposal in rivals[0] if proposal not in rivals[winner]):
+                self.record(left_out, Decision(False, "the library did better without these"), assessed[0])
+            return self.record(rivals[winner], decisions[winner], assessed[winner])
+
+        # One entry that the judge fails on, or that favours doing nothing, must not sink the others.
+        if not is_sound and (failing := self._drop_failing(rivals[0], afresh)):
+            rest = (tuple(proposal for proposal in bundle if proposal not in failing) for bundle in rivals)
+            return self.gate(list(dict.fromkeys(filter(None, rest))))
+        singles = [(proposal,) for proposal in rivals[0] if (proposal,) not in rivals]
+        if singles and any(decision.is_fooled for decision in decisions):
+            return self.gate(list(dict.fromkeys([rivals[0], *((proposal,) for proposal in rivals[0])])))
+        return self.record(rivals[0], decisions[0], assessed[0])
 
     def prune(self) -> None:
         """Remove what has no weight, then each entry that does not earn its cost, the lightest first."""
@@ -77,8 +85,9 @@ class Ledger:
         if decision.accepted and assessed:
             self.incumbent = assessed
             self.versions.append(assessed.library)
-            is_pruned_best = by == "pruner" and parent is self.best
-            if is_pruned_best or (by == "orchestrator" and decision.gain > 0):
+            # The paper's rule tolerates a fall, and pruning must not make a fallen library the best.
+            is_best = parent is self.best if by == "pruner" else decision.gain > 0 or self.evaluator.fits
+            if is_best:
                 self.best = assessed
         judged = assessed if decision.judged else None
         written = {
@@ -98,6 +107,16 @@ class Ledger:
         self.trials.append(trial)
         if by == "orchestrator":
             self.evaluator.scorer.listener(Note(f"  {trial}"))
+
+    def _drop_failing(self, bundle: Bundle, failed: Assessment) -> list[Proposal]:
+        """Try each proposal alone on a few of the demos that the pass lost, and reject those that fail."""
+        lost = sorted(set(failed.labels.demo[self.incumbent.rows & ~failed.rows].tolist()))[:_DEMOS_RETRIED]
+        failing = []
+        for proposal in bundle if len(bundle) > 1 else ():
+            if failure := self.evaluator.first_failure(apply((proposal,), self.incumbent.library), lost):
+                self.record((proposal,), Decision(False, f"it could not be judged: {failure}", judged=False))
+                failing.append(proposal)
+        return failing
 
     def _assess(self, bundle: Bundle) -> Assessment:
         old = self.incumbent

@@ -23,9 +23,8 @@ def starting_library(
         **shape | settings.model_dump(include={"mode", "base", "router"}, exclude_none=True)
     )
     if shaped != given or given.weighing.fitted_with not in (None, fitted_with(scorer.models.judge.model)):
-        # A rule that was switched off is no weight, and outlives them.
-        off = {name: False for name, is_on in given.weighing.rules.items() if not is_on}
-        shaped = shaped.replace(weighing=Weighing(rules=off))
+        # A rule that was switched on or off is no weight, and outlives them.
+        shaped = shaped.replace(weighing=Weighing(rules=given.weighing.rules))
     scorer.harness(shaped).check()
     return shaped
 
