@@ -1,5 +1,6 @@
 """What an instruction asks for. It is read once, and shared by all of its candidates."""
 
+import json
 import re
 from typing import Annotated, Literal, TypeAlias, get_args
 
@@ -11,6 +12,7 @@ Effect: TypeAlias = Literal[
     "blur", "smoothing", "sharpening", "saturation", "pattern", "blank", "transparency"
 ]
 EFFECTS: tuple[Effect, ...] = get_args(Effect)
+_VAGUE = {"before": "what was there before", "after": "the requested result"}
 # So that a table stores the kinds as columns.
 _A_FIELD_EACH = {"type": "object", "properties": {kind: {"type": "number"} for kind in KINDS}}
 
@@ -39,11 +41,17 @@ class Intent(BaseModel):
     def asks_for(self, *wanted: Kind | Effect) -> bool:
         return any(each in wanted for each in (*self.main_kinds, *self.effects))
 
-    def fill(self, text: str) -> str | None:
-        """With its placeholders filled. None when it needs a phrase that this intent lacks."""
-        if not all(getattr(self, name) for name in PLACEHOLDER.findall(text)):
-            return None
-        return re.sub(PLACEHOLDER, lambda match: getattr(self, match[1]), text)
+    def can_fill(self, text: str) -> bool:
+        return all(getattr(self, name) for name in PLACEHOLDER.findall(text))
+
+    def fill(self, text: str, *, in_json: bool = False) -> str:
+        """A phrase that this intent lacks is put vaguely in prose, and left empty in JSON."""
+
+        def phrase(placeholder: re.Match[str]) -> str:
+            words: str = getattr(self, placeholder[1])
+            return json.dumps(words)[1:-1] if in_json else words or _VAGUE[placeholder[1]]
+
+        return PLACEHOLDER.sub(phrase, text)
 
     def __str__(self) -> str:
         change = f"{self.before} → {self.after or 'gone'}" if self.before else self.after

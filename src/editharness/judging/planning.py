@@ -1,6 +1,5 @@
 """What is asked and measured for a task's candidates, given its intent and its routed entries."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -40,10 +39,9 @@ def make_plan(library: Library, routed: Sequence[Entry], intent: Intent | None, 
     # In the other modes entries act through the verdict, and only the base is asked directly.
     if library.mode == "direct":
         for criterion in (each for entry in entries for each in criteria_of(entry)):
-            if question := read.fill(criterion.question):
-                criteria.append(
-                    replace(criterion, question=question, rubric=_fill_text(criterion.rubric, read))
-                )
+            if read.can_fill(criterion.question):
+                question, rubric = read.fill(criterion.question), read.fill(criterion.rubric)
+                criteria.append(replace(criterion, question=question, rubric=rubric))
         tools = [entry for entry in filled if isinstance(entry, Tool) and not criteria_of(entry)]
     return Plan(
         intent,
@@ -67,14 +65,5 @@ def _counts(library: Library, criterion: Criterion) -> bool:
 def _filled(entry: Entry, intent: Intent) -> Entry:
     if not PLACEHOLDER.search(entry.body):
         return entry
-    if isinstance(entry, Tool) and entry.instrument:
-        # Its parameters are JSON, in which a phrase that the intent lacks is left empty.
-        body = PLACEHOLDER.sub(lambda match: json.dumps(getattr(intent, match[1]))[1:-1], entry.body)
-    else:
-        body = _fill_text(entry.body, intent)
+    body = intent.fill(entry.body, in_json=isinstance(entry, Tool) and bool(entry.instrument))
     return type(entry)(**entry.model_dump() | {"body": body})
-
-
-def _fill_text(text: str, intent: Intent) -> str:
-    vague = {"before": "what was there before", "after": "the requested result"}
-    return PLACEHOLDER.sub(lambda match: getattr(intent, match[1]) or vague[match[1]], text)

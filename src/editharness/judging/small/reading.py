@@ -26,7 +26,7 @@ def read_without_judge(models: Models, instruction: str) -> Intent | Failure:
     clauses = clauses_of(instruction)
     labelled = dict(zip(clauses, label_clauses(clauses, models.instruments.cache), strict=True))
     requests = {clause: shares for clause, shares in labelled.items() if _is_request(shares)}
-    if not requests and min(own["none"] + own[KEEP] for own in labelled.values()) > 0.9:
+    if not requests and _asks_for_nothing(list(labelled.values())):
         return Intent(kinds=dict.fromkeys(KINDS, 0.0) | {"none": 1.0})
     # Doing nothing is never the default reading, since it would lift the floor under an untouched source.
     requests = requests or dict(list(labelled.items())[:1])
@@ -42,6 +42,12 @@ def read_without_judge(models: Models, instruction: str) -> Intent | Failure:
     if isinstance(phrases, Failure):
         return phrases
     return intent.model_copy(update=dict(zip(("before", "after"), phrases, strict=True)))
+
+
+def _asks_for_nothing(clauses: list[dict[str, float]]) -> bool:
+    """Some clause must say so. "Keep only the dog" is worded like a clause that merely protects the rest."""
+    are_idle = all(shares["none"] + shares[KEEP] > 0.9 for shares in clauses)
+    return are_idle and any(shares["none"] > shares[KEEP] for shares in clauses)
 
 
 def _is_request(shares: dict[str, float]) -> bool:
