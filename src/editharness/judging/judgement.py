@@ -95,12 +95,9 @@ class Judgement(BaseModel):
         return self.model_copy(update=kept | {"ranking": list(filter(None, tiers))})
 
     def _repr_html_(self) -> str:
-        """The candidates in rank order, each opening to its findings and reasoning."""
-        from editharness.judging.display import notebook_template
+        from editharness.judging.display import judgement_html
 
-        places = {index: place + 1 for index, place in self.places.items()}
-        unranked = [index for index in range(len(self.scores)) if index not in places]
-        return notebook_template().render(judgement=self, places=places, order=[*places, *unranked])
+        return judgement_html(self)
 
     @classmethod
     def unscored(cls, id: str, cause: str, *, candidates: int = 0, library: str = "") -> Self:
