@@ -119,7 +119,7 @@ def _likeness_by_colour(instrument, edit, parameters):
 
 def _take_quiz(models, sheets):
     is_capable = getattr(models.judge.model, "capable", False)
-    return [Answers([float(right and is_capable) for right in reading._QUIZ.values()])]
+    return [Answers([float(right and is_capable) for right in reading.QUIZ.values()])]
 
 
 # By name: the real thing, and what stands in for it in a test that is not marked `model`.

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from editharness.support.threads import in_background
+from editharness.support.threads import in_background, in_order
 
 
 def test_a_long_stream_of_work_takes_few_threads():
@@ -21,6 +21,19 @@ def test_an_error_reaches_the_caller_and_a_thread_of_its_own_ends():
     thread = in_background(threading.current_thread, reuse=False).result()
     thread.join(30)
     assert not thread.is_alive()
+
+
+def test_results_come_in_order_with_only_so_many_in_flight():
+    meeting, taken = threading.Barrier(3, timeout=30), []
+
+    def work(number):
+        meeting.wait()
+        return -number
+
+    for done, result in enumerate(in_order(work, (taken.append(n) or n for n in range(12)), 3)):
+        assert result == -done
+        assert len(taken) <= done + 3
+    assert len(taken) == 12
 
 
 def test_a_forked_child_does_not_wait_for_its_parents_threads():

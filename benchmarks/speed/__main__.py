@@ -20,8 +20,13 @@ ROWS = {
     "criteria": "embedded:seven_criteria",
     "client": "served:client_throughput",
     "tokens": "served:billed_tokens",
+    "hosted-round": "served:billed_round",
     "warm": "start:warm_cache",
     "start": "start:start_up",
+    "photos": "machine:large_photos",
+    "busy": "machine:beside_a_busy_process",
+    "avx2": "machine:with_avx2_only",
+    "overlap": "gpu:overlap_with_a_stand_in",
     "gpu": "gpu:on_a_gpu",
 }
 

@@ -3,6 +3,9 @@
 import json
 import os
 import tempfile
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from benchmarks.generated import mixed_instructions, write_split
@@ -10,7 +13,13 @@ from benchmarks.servers import llama_server, transformers_serve
 from benchmarks.speed import authors, instant
 from benchmarks.speed.material import instant_server, new_tasks
 from benchmarks.timing import seconds, seconds_to_score
-from editharness import Harness, Settings, evolve, open_model, read_demos
+from editharness import Harness, Library, Settings, evolve, open_model, read_demos
+from editharness.events import ignore
+from editharness.evolution.evaluator import Evaluator
+from editharness.evolution.scorer import DemoScorer
+from editharness.judging.harness import open_models
+from editharness.judging.models import REPLY_TOKENS
+from editharness.judging.reading import QUIZ
 from editharness.library.importing import import_library
 from editharness.models import EMBEDDED_JUDGE, Request
 from tests.loopback import Loopback
@@ -85,38 +94,79 @@ def client_throughput(seed, count=150):
     return f"{rates}: {_against(ours, theirs)}"
 
 
-def billed_tokens(seed):
-    """Their shipped library on both sides, every entry routed. Their judge calls no tool; ours runs all."""
+@cache
+def _tokenizer():
     from transformers import AutoTokenizer
 
-    tokenizer = AutoTokenizer.from_pretrained(MODEL)
+    return AutoTokenizer.from_pretrained(MODEL)
 
-    def count(text):
-        return len(tokenizer.encode(text))
 
-    def billed(seen):
-        contents = [message["content"] for message in seen.body["messages"]]
-        parts = [part for each in contents for part in ([{"text": each}] if isinstance(each, str) else each)]
-        answer = instant.reply(seen)
-        # A schema is billed as input too.
-        other = [answer if isinstance(answer, str) else json.dumps(answer), json.dumps(seen.schema or "")]
-        return sum(count(p["text"]) if "text" in p else IMAGE_TOKENS for p in parts) + sum(map(count, other))
+def _count(text):
+    return len(_tokenizer().encode(text))
 
-    with tempfile.TemporaryDirectory() as folder, Loopback(reply=instant.reply) as server:
-        [task] = new_tasks(seed, 1, 4, folder=Path(folder))
-        # With a price it counts as hosted, and is asked as a hosted API would be.
-        os.environ["EDITHARNESS_PRICES"] = '{"openai:judge": [1, 1]}'
-        library = import_library(authors.shipped_library()).replace(mode="direct", router="judge", base=True)
-        harness = Harness(library, judge=server.model(), cache=False)
-        harness.check()
+
+def _billed(seen):
+    contents = [message["content"] for message in seen.body["messages"]]
+    parts = [part for each in contents for part in ([{"text": each}] if isinstance(each, str) else each)]
+    answer = instant.reply(seen)
+    # A schema is billed as input too.
+    other = [answer if isinstance(answer, str) else json.dumps(answer), json.dumps(seen.schema or "")]
+    return sum(_count(p["text"]) if "text" in p else IMAGE_TOKENS for p in parts) + sum(map(_count, other))
+
+
+@contextmanager
+def _hosted():
+    """With a price, a server counts as hosted, and is asked as a hosted API would be."""
+    os.environ["EDITHARNESS_PRICES"] = '{"openai:judge": [1, 1]}'
+    with Loopback(reply=_reply_as_a_capable_judge) as server:
+        yield server
+
+
+def _reply_as_a_capable_judge(seen):
+    if all(question in seen.text for question in QUIZ):
+        return {f"q{number}": 100 * is_right for number, is_right in enumerate(QUIZ.values(), 1)}
+    return instant.reply(seen)
+
+
+def _their_bill(server, tasks):
+    """Tokens and requests, with their shipped library and every entry routed. Their judge calls no tool."""
+    server.seen.clear()
+    routing = authors.compare(tasks, server.url, library=authors.shipped_library())["prompts"]
+    return sum(map(_billed, server.seen)) + sum(map(_count, routing)), len(server.seen) + len(routing)
+
+
+def _their_library():
+    return import_library(authors.shipped_library()).replace(mode="direct", router="judge", base=True)
+
+
+def billed_tokens(seed):
+    with tempfile.TemporaryDirectory() as folder, _hosted() as server:
+        first, task = new_tasks(seed, 2, 4, folder=Path(folder))
+        harness = Harness(_their_library(), judge=server.model(), cache=False)
+        # What is asked once of a new judge is not part of a ranking.
+        harness.score_batch([replace(first, instruction="Make it lighter.")])
         server.seen.clear()
         [judgement] = harness.score_batch([task])
         assert not judgement.error, judgement.error
-        ours, requests = sum(map(billed, server.seen)), len(server.seen)
-        server.seen.clear()
-        routing = authors.compare([task], server.url, library=authors.shipped_library())["prompts"]
-        theirs = sum(map(billed, server.seen)) + sum(map(count, routing))
+        ours, requests = sum(map(_billed, server.seen)), len(server.seen)
+        theirs, their_requests = _their_bill(server, [task])
     return (
-        f"{ours:,} tokens in {requests} requests against {theirs:,} in {len(server.seen) + len(routing)}, "
+        f"{ours:,} tokens in {requests} requests against {theirs:,} in {their_requests}, "
         f"{ours / theirs:.2f} as many"
     )
+
+
+def billed_round(seed):
+    """The judge's tokens in a round on 100 pairs, in which their shipped skills are proposed."""
+    with tempfile.TemporaryDirectory() as scratch, _hosted() as server:
+        write_split(mixed_instructions(seed), folder := Path(scratch))
+        demos = read_demos(folder / "demos.jsonl")
+        scorer = DemoScorer(demos, open_models(server.model(), server.model(), False, REPLY_TOKENS), ignore)
+        evaluator = Evaluator(scorer, Settings(), Library())
+        incumbent = evaluator.assess(Library())
+        server.seen.clear()
+        skills = [skill.model_copy(update={"requires": ()}) for skill in _their_library().skills]
+        evaluator.compare(incumbent, [Library(entries=skills)], [])
+        ours, requests = sum(map(_billed, server.seen)), len(server.seen)
+        theirs = _their_bill(server, demos[:CALLS_TIMED])[0] * CALLS_A_ROUND // CALLS_TIMED
+    return f"{ours:,} tokens in {requests} requests against {theirs:,}, {ours / theirs:.2f} as many"

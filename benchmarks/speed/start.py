@@ -30,12 +30,17 @@ def start_up(seed):
 
 def warm_cache(seed):
     with tempfile.TemporaryDirectory() as folder:
-        [task] = new_tasks(seed, 1, 4, folder=Path(folder))
-        score = ["score", "--cache", Path(folder, "cache"), "--instruction", task.instruction, "--source"]
-        score += [picture.path for picture in task.sources + task.candidates]
-        cold, warm = typical(*COMMAND, *score, times=1), typical(*COMMAND, *score, times=3)
+        times = []
+        for task in new_tasks(seed, 2, 4, folder=Path(folder)):
+            score = ["score", "--cache", Path(folder, "cache"), "--instruction", task.instruction, "--source"]
+            score += [picture.path for picture in task.sources + task.candidates]
+            times.append(typical(*COMMAND, *score, times=1))
+        (cold, new_images), warm = times, typical(*COMMAND, *score, times=5)
         traced = subprocess.run(
             [sys.executable, "-X", "importtime", *COMMAND[1:], *score], capture_output=True
         )
-    loaded = "a model was loaded" if b" transformers\n" in traced.stderr else "no model was loaded"
-    return f"the whole command takes {cold:.1f} s, and {warm:.2f} s the second time, when {loaded}"
+    imported = "torch was imported" if b" torch\n" in traced.stderr else "torch was not imported"
+    return (
+        f"the whole command takes {cold:.1f} s with an empty cache, {new_images:.1f} s for new images, "
+        f"and {warm:.2f} s for the same again, when {imported}"
+    )

@@ -85,6 +85,11 @@ def test_the_embedded_reader(instruction, read):
     assert str(read_without_judge(Harness(judge=FakeModel()).models, instruction)) == read
 
 
+def test_an_instruction_that_is_taken_for_a_protection_is_not_read_as_asking_for_nothing():
+    intent = read_without_judge(Harness(judge=FakeModel()).models, "Keep only the dog.")
+    assert not intent.asks_for("none")
+
+
 def test_without_its_model_the_reader_goes_by_words(monkeypatch):
     monkeypatch.setattr(kinds, "is_at_hand", lambda *_: False)
     shares = kinds.label_clauses(["Crop it to the middle", "Remove the bicycle"], Cache())
@@ -101,9 +106,7 @@ def test_a_model_that_answers_the_quiz_rightly_is_capable_and_a_failure_decides_
     monkeypatch.setattr(reading, "ask", ask)
 
     def knowing(question):
-        return next(
-            (0.1 + 0.8 * right for text, right in reading._QUIZ.items() if text in question.text), 0.7
-        )
+        return next((0.1 + 0.8 * right for text, right in reading.QUIZ.items() if text in question.text), 0.7)
 
     assert "would please" in own(judged(FakeModel(knowing, lambda request: intent_reply())), "base")
     assert "would please" not in own(judged(FakeModel(lambda question: 0.7)), "base")

@@ -1,5 +1,7 @@
 """The commands, and the one place where an error becomes a message and an exit status."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -32,6 +34,8 @@ def main() -> None:
     warnings.filterwarnings("ignore", "Image size")
     # The command line owns its process, which the library never assumes.
     allow_tuning()
+    # Collecting garbage at exit takes a second once torch is loaded, and frees nothing that matters.
+    atexit.register(gc.freeze)
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Users' text may not fit the terminal's encoding.

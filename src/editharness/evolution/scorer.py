@@ -53,7 +53,7 @@ class DemoScorer:
 
         # By source, so that a source's prefix is still at hand for all of its candidates.
         order = sorted(range(len(tasks)), key=lambda index: tasks[index].sources[0].digest)
-        stream = in_batches(work, (tasks[index] for index in order), self.models.judge.model.concurrency)
+        stream = in_batches(work, (tasks[index] for index in order), self.models.judge.model)
         found = dict(zip(order, track(stream, stage, len(tasks), self.listener), strict=True))
         return [found[index] for index in range(len(tasks))]
 

@@ -4,11 +4,19 @@ import math
 from typing import ClassVar
 
 import numpy as np
-from scipy import ndimage
 
 from editharness.data import Edit, Picture
 from editharness.instruments.instrument import Instrument, Measure, Parameters, Reading
-from editharness.instruments.pixels import Plane, closest_source, highest, lab, place, smooth, working_size
+from editharness.instruments.pixels import (
+    Plane,
+    closest_source,
+    connected,
+    highest,
+    lab,
+    place,
+    smooth,
+    working_size,
+)
 
 # Distances in CIELAB: what compression alone moves a patch by, and a change of colour outright.
 _NOISE = 3
@@ -46,7 +54,7 @@ class Change(Instrument[Parameters]):
             return readings | {"area": Reading(0, "nothing visibly changed")}
 
         # Parts that nearly touch, such as the letters of a word, are one region.
-        labels, _ = ndimage.label(highest(change, 5) > VISIBLE)
+        labels = connected(highest(change, 5) > VISIBLE)
         amounts = np.bincount(labels[changed], change[changed])
         shares = amounts / amounts.sum()
         where = place(np.argwhere(labels == shares.argmax()).mean(axis=0), change.shape)

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy import fft
 
 from editharness.data import Picture
 from editharness.instruments.colour import chroma
@@ -135,7 +134,7 @@ def _waves(picture: Picture, size: Size) -> Plane:
     patches = np.array([light[y : y + side, x : x + side] for y in tops for x in lefts])
     window = cv2.createHanningWindow((side, side), cv2.CV_32F)
     patches = (patches - patches.mean(axis=(1, 2), keepdims=True)) * window
-    waves = np.abs(fft.fftshift(fft.rfft2(patches), axes=1)) * 2 / window.sum()
+    waves = np.abs(np.fft.fftshift(np.fft.rfft2(patches), axes=1)) * 2 / window.sum()
     waves[:, side // 2 - 2 : side // 2 + 3, :3] = 0
     return np.stack([(wave - cv2.medianBlur(wave, 5)).clip(0) for wave in waves])
 

@@ -58,6 +58,10 @@ def _detect(picture: Picture) -> list[Detection]:
 _revision = cache(revision_of)
 
 
+def unload_detector() -> None:
+    _load.cache_clear()
+
+
 @cache
 def _load() -> tuple[Any, Any]:
     from transformers import DetrConfig, DetrForObjectDetection, DetrImageProcessorPil, ResNetConfig

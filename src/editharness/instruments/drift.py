@@ -5,11 +5,19 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 
 from editharness.data import Picture
 from editharness.instruments.alignment import SIDES, Movement, find_movement, match_tone, overlap
-from editharness.instruments.pixels import Plane, detail, highest, ramp, resized, smooth, working_size
+from editharness.instruments.pixels import (
+    Plane,
+    connected,
+    detail,
+    highest,
+    ramp,
+    resized,
+    smooth,
+    working_size,
+)
 
 _ROUGH_SIDE, _SIDE = 112, 384
 # Shares of a side by which an edge moved.
@@ -63,8 +71,9 @@ class _Compared:
     def __init__(self, source: Picture, candidate: Picture, side: int, sides: tuple[int, ...]) -> None:
         size = working_size(source, side)
         before, after = resized(source, size), resized(candidate, size)
-        movement = find_movement(before.convert("L"), after.convert("L"), sides)
-        self.moved = _is_real(movement, before, after)
+        greys = before.convert("L"), after.convert("L")
+        movement = find_movement(*greys, sides)
+        self.moved = _is_real(movement, *greys)
         if self.moved:
             before, after = overlap(before, after, movement)
         old, new = np.asarray(before, np.float32), np.asarray(after, np.float32)
@@ -105,7 +114,7 @@ def _is_real(movement: Movement, before: Image.Image, after: Image.Image) -> boo
 
 def _distance(before: Image.Image, after: Image.Image) -> float:
     """Between outlines, which a change of tone leaves alone."""
-    old, new = (detail(np.asarray(image.convert("L"), np.float32), 5) for image in (before, after))
+    old, new = (detail(np.asarray(image, np.float32), 5) for image in (before, after))
     return float(np.abs(old / (old.std() + 0.1) - new / (new.std() + 0.1)).mean())
 
 
@@ -117,7 +126,9 @@ def _smudged(pair: _Compared) -> float:
     misses = [_largest((new - _blur(old, width))[changed]).mean() for width in widths]
     unexplained = min(misses, default=np.inf) / _largest((new - old)[changed]).mean()
 
-    patch = ndimage.binary_fill_holes(highest(changed.astype(np.float32), 9) > 0)
+    # All that cannot be reached from the border without crossing the change.
+    untouched = connected(np.pad(highest(changed.astype(np.float32), 9), 1) == 0)
+    patch = untouched[1:-1, 1:-1] != untouched[0, 0]
     around = (highest(patch.astype(np.float32), 21) > 0) & ~patch
     inside, outside = (
         np.median(pair.new_detail[changed]),

@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from editharness.data import Edit, Picture
 from editharness.errors import BadInput
 from editharness.models import Cache
-from editharness.models.local.hub import load_pretrained, revision_of
+from editharness.models.local.hub import folder_of, load_pretrained, revision_of
 
 SIGLIP = "google/siglip2-base-patch16-224"
 DINO = "facebook/dinov2-small"
 SENTENCES = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _SIDE = 224
+_MOST_TOKENS = 64
 _LOCK = threading.Lock()
 _log = logging.getLogger(__name__)
 
@@ -45,12 +46,11 @@ def embed_phrase(phrase: str, store: Cache) -> NDArray[np.float64]:
     """A phrase, in the space of SigLIP's images."""
 
     def compute() -> Any:
-        # The text tower was trained on lower case, padded to 64 tokens.
-        tokens = _tokenizer(SIGLIP)(
-            phrase.lower(), padding="max_length", max_length=64, truncation=True, return_tensors="pt"
-        )
-        tower = _tower(SIGLIP, "SiglipTextModel")
-        return tower(tokens["input_ids"].to(tower.device)).pooler_output
+        import torch
+
+        # The text tower was trained on lower case, padded to its full length.
+        tower, tokens = _tower(SIGLIP, "SiglipTextModel"), _tokenizer(SIGLIP).encode(phrase.lower())
+        return tower(torch.tensor([tokens.ids], device=tower.device)).pooler_output
 
     return _remembered(store, SIGLIP, phrase, compute)
 
@@ -64,11 +64,10 @@ def embed_sentences(sentences: Sequence[str], store: Cache) -> NDArray[np.float6
         tower, rows = _tower(SENTENCES, "AutoModel"), []
         for start in range(0, len(sentences), 32):
             batch = [sentence.lower() for sentence in sentences[start : start + 32]]
-            tokens = _tokenizer(SENTENCES)(
-                batch, padding=True, max_length=64, truncation=True, return_tensors="pt"
-            )
-            states = tower(**tokens.to(tower.device)).last_hidden_state
-            rows.append((states * tokens["attention_mask"][..., None]).sum(dim=1))
+            encoded = _tokenizer(SENTENCES).encode_batch(batch)
+            tokens = torch.tensor([each.ids for each in encoded], device=tower.device)
+            mask = torch.tensor([each.attention_mask for each in encoded], device=tower.device)
+            rows.append((tower(tokens, attention_mask=mask).last_hidden_state * mask[..., None]).sum(dim=1))
         return torch.cat(rows).reshape(1, -1)
 
     vectors = _remembered(store, SENTENCES, list(sentences), compute).reshape(len(sentences), -1)
@@ -119,6 +118,16 @@ def _processor(model: str) -> Any:
 
 @cache
 def _tokenizer(model: str) -> Any:
-    from transformers import AutoTokenizer
+    """Straight from its file, which transformers would read and then build again."""
+    from tokenizers import Tokenizer
 
-    return load_pretrained(AutoTokenizer, model)
+    tokenizer = Tokenizer.from_file(str(folder_of(model) / "tokenizer.json"))
+    tokenizer.enable_truncation(_MOST_TOKENS)
+    tokenizer.enable_padding(**tokenizer.padding | {"length": _MOST_TOKENS if model == SIGLIP else None})
+    return tokenizer
+
+
+def unload_towers() -> None:
+    """Each is loaded again when it is next needed."""
+    _tower.cache_clear()
+    _tokenizer.cache_clear()

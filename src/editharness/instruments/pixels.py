@@ -108,6 +108,11 @@ def lowest(planes: Plane, width: int) -> Plane:
     return -highest(-planes, width)
 
 
+def connected(mask: NDArray[np.bool_]) -> NDArray[np.int32]:
+    """A number from 1 for each connected part of the mask, and 0 outside it."""
+    return np.asarray(cv2.connectedComponents(mask.astype(np.uint8), connectivity=4)[1], np.int32)
+
+
 def detail(plane: Plane, width: int = 3) -> Plane:
     """What smoothing takes away."""
     return plane - smooth(plane, width)

@@ -3,11 +3,10 @@
 from typing import TypeAlias
 
 import numpy as np
-from scipy import ndimage
 
 from editharness.data import Edit, Picture
 from editharness.instruments.change import VISIBLE, change_map
-from editharness.instruments.pixels import Plane, closest_source, highest
+from editharness.instruments.pixels import Plane, closest_source, connected, highest
 
 Box: TypeAlias = tuple[float, float, float, float]
 """Left, top, right and bottom, as shares of the width and height."""
@@ -50,7 +49,7 @@ def cut(picture: Picture, box: Box) -> Picture:
 
 def _main_part(change: Plane) -> Plane:
     """Without the specks and stray marks that would stretch a close-up."""
-    labels, _ = ndimage.label(highest(change, 5) > 0)
+    labels = connected(highest(change, 5) > 0)
     amounts = np.bincount(labels.ravel(), np.sqrt(change).ravel())
     return np.where(amounts[labels] >= _MAIN * amounts.max(), change, 0)
 

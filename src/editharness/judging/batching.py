@@ -4,19 +4,22 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from editharness.data import Task
+from editharness.models import Model
+from editharness.models.local import LocalModel
 from editharness.support.threads import in_order
 
 T = TypeVar("T")
 _CANDIDATES_A_BATCH = 8
 
 
-def in_batches(
-    work: Callable[[Sequence[Task]], list[T]], tasks: Iterable[Task], concurrency: int
-) -> Iterator[T]:
-    """A server is kept busy by many tasks in flight; a model in this process, by several in one batch."""
-    grouped = batches(tasks, _CANDIDATES_A_BATCH if concurrency == 1 else 1)
-    for results in in_order(work, grouped, concurrency):
+def in_batches(work: Callable[[Sequence[Task]], list[T]], tasks: Iterable[Task], judge: Model) -> Iterator[T]:
+    for results in in_order(work, batches(tasks, candidates_a_batch(judge)), judge.concurrency):
         yield from results
+
+
+def candidates_a_batch(judge: Model) -> int:
+    """A server is kept busy by many tasks in flight; a model in this process, by several in one batch."""
+    return _CANDIDATES_A_BATCH if judge.concurrency == 1 or isinstance(judge, LocalModel) else 1
 
 
 def batches(tasks: Iterable[Task], candidates: int) -> Iterator[list[Task]]:

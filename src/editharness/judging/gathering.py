@@ -14,12 +14,13 @@ from editharness.judging.outside import outside_findings
 from editharness.judging.planning import Plan, make_plan, needs_intent
 from editharness.judging.reading import is_capable, read_intents
 from editharness.judging.routing import route
-from editharness.judging.rules import FLOORS, failed_requirements, measure_rules
+from editharness.judging.rules import FLOORS, check_pixels, failed_requirements, measure_rules
 from editharness.judging.showing import reveal_transparency
 from editharness.judging.tools import run_instrument
 from editharness.judging.verdicts import MODES
 from editharness.library import Library
 from editharness.models import Cache
+from editharness.support.threads import CORES
 
 Gathered: TypeAlias = list[Observed | Failure]
 
@@ -41,7 +42,8 @@ class _Candidate:
 
 def gather(models: Models, library: Library, tasks: Sequence[Task]) -> list[Gathered]:
     """For each task and each of its candidates, the findings, or why there are none."""
-    groups = [[_opened(models.instruments.cache, edit) for edit in task.edits] for task in tasks]
+    with CORES:
+        groups = [[_opened(models.instruments.cache, library, edit) for edit in task.edits] for task in tasks]
     sound = [(task, own) for task, group in zip(tasks, groups, strict=True) if (own := _sound(group))]
     if sound:
         if needs_judge(library):
@@ -51,8 +53,9 @@ def gather(models: Models, library: Library, tasks: Sequence[Task]) -> list[Gath
         for task, group in zip(tasks, groups, strict=True):
             _add_outside_scores(library, task, group)
         candidates = [candidate for _, own in sound for candidate in own]
-        for candidate in _sound(candidates):
-            _measure(models, library, candidate)
+        with CORES:
+            for candidate in _sound(candidates):
+                _measure(models, library, candidate)
         _look(models, library, [each for each in _sound(candidates) if not each.is_settled], capable)
         if library.mode != "direct":
             for _, own in sound:
@@ -79,11 +82,15 @@ def _sound(candidates: Sequence[_Candidate]) -> list[_Candidate]:
     return [candidate for candidate in candidates if not candidate.failure]
 
 
-def _opened(cache: Cache, edit: Edit) -> _Candidate:
+def _opened(cache: Cache, library: Library, edit: Edit) -> _Candidate:
     try:
         for source in edit.sources:
             _is_transparent(cache, source)
-        return _Candidate(reveal_transparency(edit) if _is_transparent(cache, edit.candidate) else edit)
+        shown = reveal_transparency(edit) if _is_transparent(cache, edit.candidate) else edit
+        if library.base:
+            # Now, since a large image may have to be decoded again by the time that its intent is known.
+            check_pixels(cache, shown)
+        return _Candidate(shown)
     except Failure as failure:
         return _Candidate(edit, failure)
 

@@ -92,7 +92,7 @@ class Harness:
 
     def score_many(self, tasks: Iterable[Task]) -> Iterator[Judgement]:
         """Judge any number of tasks, in order, holding only a few at a time."""
-        return in_batches(self.score_batch, tasks, self.judge.concurrency)
+        return in_batches(self.score_batch, tasks, self.judge)
 
     async def ascore(
         self,

@@ -20,7 +20,7 @@ from editharness.support.templates import render
 _MOST_CHECKS = 5
 _LONGEST_PHRASE, _LONGEST_CHECK = 200, 300
 # Each pair differs only in its right answer, so a model that leans to yes, or to no, fails half.
-_QUIZ = {
+QUIZ = {
     'After the edit "Replace the piano with a harp", should the picture show a harp?': True,
     'After the edit "Replace the piano with a harp", should the picture show a piano?': False,
     'After the edit "Put a kettle where the toaster is", should the picture show a kettle?': True,
@@ -49,10 +49,10 @@ class _Read(Reply):
 def is_capable(models: Models, client: Client) -> bool:
     """Whether a model understands instructions. It is asked once, since its answers are cached."""
     with _ONE_QUIZ_AT_A_TIME:
-        [answers] = ask(replace(models, judge=client), [Sheet((), [("", list(_QUIZ))])])
+        [answers] = ask(replace(models, judge=client), [Sheet((), [("", list(QUIZ))])])
     if isinstance(answers, Failure):
         raise answers
-    return all((chance > 0.5) == right for chance, right in zip(answers.chances, _QUIZ.values(), strict=True))
+    return all((chance > 0.5) == right for chance, right in zip(answers.chances, QUIZ.values(), strict=True))
 
 
 def read_intents(models: Models, instructions: Sequence[str], capable: bool) -> dict[str, Intent | Failure]:

@@ -43,9 +43,13 @@ _STRAYING = 0.4
 _FAILING, _FAILED = 0.02, 0.005
 
 
+def check_pixels(cache: Cache, edit: Edit) -> dict[str, Reading]:
+    return read_cached(Integrity(cache), Parameters(), edit)
+
+
 def measure_rules(cache: Cache, edit: Edit, intent: Intent) -> list[Finding]:
     """The faults that the candidate's pixels have under this intent, and credit for a restoration."""
-    readings = read_cached(Integrity(cache), Parameters(), edit)
+    readings = check_pixels(cache, edit)
     found = {
         name: readings[name] for name in _EXCUSES if name in readings and not intent.asks_for(*_EXCUSES[name])
     }

@@ -46,7 +46,7 @@ def open_model(
             raise BadInput(f"{name} runs in this process and takes no URL; for a server, use openai:{model}")
         from editharness.models.local import LocalModel
 
-        return LocalModel(model, number_type, device)
+        return LocalModel(model, number_type, device, cache)
     if provider in ("openai", "anthropic", "google") and model:
         with needs_extra(provider):
             adapter = _adapter(provider)

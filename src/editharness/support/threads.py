@@ -12,6 +12,11 @@ from typing import TypeVar
 T = TypeVar("T")
 U = TypeVar("U")
 
+_MOST_CORES = 8
+CORES = threading.Semaphore(min(os.cpu_count() or 1, _MOST_CORES))
+"""Held while an image is worked on. Every task in flight has a thread, and a large image in each of them
+would take gigabytes for no gain."""
+
 # The inboxes of threads that wait for more work. OpenCV keeps a kilobyte of every thread that ever called it.
 _resting: list[SimpleQueue[Callable[[], None]]] = []
 if hasattr(os, "register_at_fork"):

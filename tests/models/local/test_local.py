@@ -1,3 +1,7 @@
+import subprocess
+import sys
+import threading
+import weakref
 from typing import Literal
 
 import pytest
@@ -7,9 +11,11 @@ import transformers
 from editharness import BadInput
 from editharness.data import Picture
 from editharness.errors import Failure
+from editharness.memory import return_freed_memory
 from editharness.models import Question, Reply, Request, open_model
 from editharness.models.local import LocalModel
 from editharness.models.local.hardware import pick_device
+from editharness.support.threads import in_background
 from tests.fakes import SMALL_JUDGE, SMALL_ORCHESTRATOR, marked, photo
 from tests.models.local.builds import build, plain_inputs, plain_yes
 
@@ -113,6 +119,48 @@ def test_what_is_shared_is_run_once(tmp_path):
     assert len(passes) == 3
     assert passes[1] < passes[0]
     assert passes[2] == len(ours.engine.chat.tokens(" Is it new?<|im_end|>\n<|im_start|>assistant\n"))
+
+
+def test_images_are_prepared_while_another_call_has_the_model(tmp_path, monkeypatch):
+    build("qwen3_vl", tmp_path)
+    expected = [yes(LocalModel(str(tmp_path)), questions(edit, ())) for edit in EDITS]
+    ours, is_running, is_prepared = LocalModel(str(tmp_path)), threading.Event(), threading.Event()
+    prepare = ours.engine.chat.inputs
+
+    def inputs(text, pictures=()):
+        if EDITS[1] in pictures:
+            is_prepared.set()
+        return prepare(text, pictures)
+
+    def hold(*_):
+        is_running.set()
+        assert is_prepared.wait(30)
+
+    monkeypatch.setattr(ours.engine.chat, "inputs", inputs)
+    ours.engine.model.model.visual.register_forward_pre_hook(hold)
+    first = in_background(lambda: yes(ours, questions(EDITS[0], ())))
+    assert is_running.wait(30)
+    second = yes(ours, questions(EDITS[1], ()))
+    assert [first.result(), second] == expected
+
+
+def test_an_unloaded_model_is_freed_and_answers_as_before_without_encoding_again(tmp_path):
+    build("qwen3_vl", tmp_path)
+    ours = LocalModel(str(tmp_path))
+    before, weights = yes(ours, questions(EDITS[0])), weakref.ref(ours.engine.model)
+    ours.unload()
+    return_freed_memory()
+    assert weights() is None
+    ours.engine.model.model.visual.register_forward_pre_hook(lambda *_: pytest.fail("it encoded an image"))
+    assert yes(ours, questions(EDITS[0])) == before
+
+
+def test_a_profile_that_was_once_known_needs_no_torch(tmp_path):
+    build("qwen3_vl", tmp_path)
+    profile = open_model(f"local:{tmp_path}").profile
+    program = "import sys, editharness as e; print(e.open_model(sys.argv[1]).profile, 'torch' in sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", program, f"local:{tmp_path}"], text=True)
+    assert printed.strip() == f"{profile} False"
 
 
 @pytest.mark.model

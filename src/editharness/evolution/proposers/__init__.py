@@ -11,6 +11,7 @@ from editharness.evolution.proposers.instruments import UnusedInstruments
 from editharness.evolution.proposers.outside import UnusedOutsideScores
 from editharness.evolution.proposers.reflective import Reflective
 from editharness.evolution.proposers.transcript import Transcript
+from editharness.evolution.proposers.turns import orchestrators_turn
 from editharness.judging.reading import is_capable
 
 
@@ -22,7 +23,8 @@ def propose(analysis: Analysis, evaluator: Evaluator, transcript: Path) -> Propo
     is_direct = analysis.library.mode == "direct"
     is_guided = settings.proposer == "guided"
     if settings.proposer is None and is_direct:
-        is_guided = not is_capable(models, models.orchestrator)
+        with orchestrators_turn(models):
+            is_guided = not is_capable(models, models.orchestrator)
     writer = Guided if is_guided else Reflective
     proposers: list[Proposer] = [writer(models, settings, Transcript(models.orchestrator, transcript))]
     if settings.instruments and is_direct:

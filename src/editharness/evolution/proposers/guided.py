@@ -8,6 +8,7 @@ from editharness.evolution.proposers import drafts
 from editharness.evolution.proposers.admission import Admission
 from editharness.evolution.proposers.instruments import instrument_tool
 from editharness.evolution.proposers.transcript import Transcript
+from editharness.evolution.proposers.turns import orchestrators_turn
 from editharness.evolution.settings import Settings
 from editharness.instruments import instrument_names
 from editharness.judging.models import Models
@@ -26,6 +27,20 @@ class Guided:
     transcript: Transcript
 
     def propose(self, analysis: Analysis, admission: Admission) -> None:
+        with orchestrators_turn(self.models):
+            written = self._write(analysis, admission)
+        for draft in written:
+            if isinstance(draft, Failure):
+                admission.drop(None, f"the orchestrator's draft failed: {draft}")
+                continue
+            if isinstance(draft, drafts.Draft):
+                entry = draft.entry()
+            else:
+                entry = instrument_tool(self.models.instruments, "phrases", draft.model_dump())
+            if fault := admission.write(entry, may_replace=False):
+                admission.drop(entry, fault)
+
+    def _write(self, analysis: Analysis, admission: Admission) -> list[Reply | Failure]:
         def request(template: str, schema: type[Reply], **values: object) -> Request[Reply]:
             text = render(__package__, template, cases=analysis.wrong[:_CASES_SHOWN], **values)
             return Request((text,), schema, _REPLY_TOKENS, int(analysis.rng.integers(2**31)))
@@ -44,14 +59,4 @@ class Guided:
                 admission.drop(None, f"the orchestrator's plan failed: {plan}")
         if self.settings.instruments and "phrases" in instrument_names():
             requests.append(request("write_phrases", drafts.PhrasesDraft))
-
-        for draft in self.transcript.generate(requests):
-            if isinstance(draft, Failure):
-                admission.drop(None, f"the orchestrator's draft failed: {draft}")
-                continue
-            if isinstance(draft, drafts.Draft):
-                entry = draft.entry()
-            else:
-                entry = instrument_tool(self.models.instruments, "phrases", draft.model_dump())
-            if fault := admission.write(entry, may_replace=False):
-                admission.drop(entry, fault)
+        return self.transcript.generate(requests)

@@ -1,19 +1,21 @@
 """A loaded transformers model that answers questions and writes replies."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
 import llguidance.hf
 import torch
 import transformers
+from cachetools import LRUCache
 
 from editharness.errors import EditHarnessError, Failure, Outage
 from editharness.models.local.chat import Chat, pictures_in
 from editharness.models.local.decoding import Steering
 from editharness.models.local.hardware import is_out_of_memory
 from editharness.models.local.prefixes import FAMILIES, SharedPrefixes
-from editharness.models.local.vision import Vision, encoder_outputs
+from editharness.models.local.vision import Encoded, Vision, encoder_outputs
 from editharness.models.probes import QUESTION
 from editharness.models.protocol import YES_NO, Outcome, Question, Reply, Request
 from editharness.models.usage import Usage
@@ -25,7 +27,9 @@ _QUESTIONS_AT_ONCE = 256
 
 
 class Engine:
-    def __init__(self, model: Any, chat: Chat, usage: Usage) -> None:
+    def __init__(
+        self, model: Any, chat: Chat, usage: Usage, images: LRUCache[str, Encoded] | None = None
+    ) -> None:
         self.model = model
         self.chat = chat
         self._usage = usage
@@ -33,7 +37,7 @@ class Engine:
         self._text = model.config.get_text_config()
         self._context: int = getattr(self._text, "max_position_embeddings", 2**17)
         fast = model.config.model_type in FAMILIES and not getattr(self._text, "use_sliding_window", False)
-        self._vision = Vision(model, chat) if fast else None
+        self._vision = Vision(model, chat, images) if fast else None
         self._prefixes = self._vision and SharedPrefixes(model, chat, self._vision)
 
     @cached_property
@@ -43,6 +47,11 @@ class Engine:
         if isinstance(mass, EditHarnessError):
             raise mass
         return mass
+
+    def prepared(self, questions: Sequence[Question]) -> AbstractContextManager[None]:
+        """The one call that is safe while another thread has the model."""
+        pictures = [picture for question in questions for picture in pictures_in(question.context)]
+        return self._vision.prepared(pictures) if self._vision else nullcontext()
 
     @torch.inference_mode()
     def ask(self, questions: Sequence[Question]) -> list[Outcome[list[float]]]:

@@ -6,7 +6,6 @@ attention and of float32 products. Each of these costs a factor of two or three 
 
 import logging
 from functools import cache
-from itertools import chain
 from typing import Any
 
 import torch
@@ -14,7 +13,7 @@ from torch.nn.functional import gelu, linear, scaled_dot_product_attention
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
-from editharness.memory import reuse_large_blocks
+from editharness.memory import MappedFiles, reuse_large_blocks
 from editharness.models.local.hardware import cpu_has_bfloat16, pick_device
 
 _ATTENTION = "editharness_cpu"
@@ -49,17 +48,17 @@ def for_inference(model: Any, device: torch.device | None = None) -> Any:
     if not _has_onednn(model.device, model.dtype):
         return model
     reuse_large_blocks()
-    head = model.get_output_embeddings()
-    for parent in list(model.modules()):
+    head, checkpoints = model.get_output_embeddings(), MappedFiles()
+    # Without the linear layers themselves, so that each is freed as soon as it is packed.
+    for parent in [module for module in model.modules() if type(module) is not torch.nn.Linear]:
         for name, child in parent.named_children():
             if type(child) is torch.nn.Linear and child is not head and child.weight.dtype == model.dtype:
                 setattr(parent, name, _PackedLinear(child.weight, child.bias))
+                # Otherwise the model would be in memory twice.
+                checkpoints.release(child.weight.data_ptr(), child.weight.nbytes)
         _fuse_activation(parent)
         if type(parent).__name__ in _PLAIN_TOWERS:
             parent.config._attn_implementation = _ATTENTION
-    # The weights that were not packed would keep the whole checkpoint mapped beside the packed ones.
-    for weight in chain(model.parameters(), model.buffers()):
-        weight.data = weight.data.clone()
     return model
 
 

@@ -1,7 +1,7 @@
 """Each image through the vision tower once."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -13,9 +13,11 @@ from transformers.utils.generic import ModelOutput
 from editharness.data import Picture
 from editharness.models.local.chat import Chat
 from editharness.models.local.windows import WINDOWED
+from editharness.support.threads import in_order
 
 _BYTES_KEPT = 512 * 2**20
 _LEAST_KEPT = 2
+_BATCH_ON_A_GPU, _PREPARED_AT_ONCE = 32, 8
 _PIXEL_INPUTS = ("pixel_values", "pixel_attention_mask", "image_grid_thw")
 
 
@@ -31,27 +33,40 @@ class Encoded:
     """Qwen3-VL adds these to its first layers."""
 
 
+def image_store() -> LRUCache[str, Encoded]:
+    return LRUCache(_BYTES_KEPT, lambda image: image.features.nbytes * (1 + len(image.deep_features)))
+
+
 class Vision:
-    def __init__(self, model: Any, chat: Chat) -> None:
+    def __init__(self, model: Any, chat: Chat, kept: LRUCache[str, Encoded] | None = None) -> None:
         self._model = model
         self._chat = chat
-        self._kept: LRUCache[str, Encoded] = LRUCache(
-            _BYTES_KEPT, getsizeof=lambda image: image.features.nbytes * (1 + len(image.deep_features))
-        )
+        self._kept = image_store() if kept is None else kept
+        self._ready: dict[str, dict[str, Any]] = {}
         self.axes = 3 if hasattr(model.model, "get_rope_index") else 1
         if hasattr(model.model, "visual"):
             model.model.visual.config._attn_implementation = WINDOWED
         # A CPU gains nothing from a batch, and an image encoded alone is the same to the last bit.
-        self._batch = 1 if model.device.type == "cpu" else 32
+        self._batch = 1 if model.device.type == "cpu" else _BATCH_ON_A_GPU
+
+    @contextmanager
+    def prepared(self, pictures: Sequence[Picture]) -> Iterator[None]:
+        """Make the first batch's pixels ready on this thread, while the model may be busy for another."""
+        batch = list({p.digest: p for p in pictures if p.digest not in self._kept}.values())[: self._batch]
+        ready = {picture.digest: inputs for picture, inputs in self._prepare(batch)}
+        self._ready |= ready
+        try:
+            yield
+        finally:
+            for digest in ready:
+                self._ready.pop(digest, None)
 
     def encode(self, pictures: Sequence[Picture]) -> dict[str, Encoded]:
         """The pictures by digest."""
         found = {p.digest: self._kept[p.digest] for p in pictures if p.digest in self._kept}
         missing = list({p.digest: p for p in pictures if p.digest not in found}.values())
         for start in range(0, len(missing), self._batch):
-            batch = missing[start : start + self._batch]
-            with ThreadPoolExecutor(min(len(batch), 8)) as pool:
-                prepared = list(zip(batch, pool.map(self._prepare, batch), strict=True))
+            prepared = self._prepare(missing[start : start + self._batch])
             for _, alike in groupby(prepared, lambda pair: pair[1]["pixel_values"].shape[1:]):
                 together, inputs = zip(*alike, strict=True)
                 for picture, image in zip(together, self._run(inputs), strict=True):
@@ -66,8 +81,12 @@ class Vision:
             self._kept.popitem()
         return self._batch < before
 
-    def _prepare(self, picture: Picture) -> dict[str, Any]:
-        return self._chat.inputs(self._chat.processor.image_token, [picture])
+    def _prepare(self, pictures: Sequence[Picture]) -> list[tuple[Picture, dict[str, Any]]]:
+        def with_inputs(picture: Picture) -> tuple[Picture, dict[str, Any]]:
+            ready = self._ready.get(picture.digest)
+            return picture, ready or self._chat.inputs(self._chat.processor.image_token, [picture])
+
+        return list(in_order(with_inputs, pictures, min(self._batch, _PREPARED_AT_ONCE)))
 
     def _run(self, images: Sequence[dict[str, Any]]) -> list[Encoded]:
         pixels = {
