@@ -1,3 +1,4 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -49,6 +50,26 @@ def test_clients_that_share_a_source_are_scored_together_and_get_their_own_answe
         assert list(map(scores, answers)) == [in_process(*q, seed=seed) for seed, q in samples.values()]
     # The first source fills a batch; the other two are small enough to share one.
     assert batches == [["first"], ["a1", "a2", "a3"], ["b1", "b2", "c1"]]
+
+
+def test_a_slow_task_holds_up_no_other():
+    harness, released = harness_of(), threading.Event()
+    harness.judge.concurrency = 2
+    score_batch = harness.score_batch
+
+    def spy(tasks):
+        assert tasks[0].id != "slow" or released.wait(60)
+        return score_batch(tasks)
+
+    harness.score_batch = spy
+    with serving(harness) as client, ThreadPoolExecutor() as clients:
+        slow = clients.submit(post, client, task_body(0.1, id="slow"))
+        until(lambda: metric(client, "editharness_pixels") > 0)
+        for seed in range(1, 5):
+            assert post(client, task_body(0.5, seed=seed)).status_code == 200
+        assert not slow.done()
+        released.set()
+        assert scores(slow) == in_process(0.1)
 
 
 def test_a_task_that_raises_does_not_fail_its_batch():

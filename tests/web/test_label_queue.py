@@ -184,7 +184,7 @@ def test_two_processes_cannot_label_into_one_file(tmp_path):
 def test_the_least_sure_come_first_and_the_test_set_is_never_scored(tmp_path):
     gaps = [0.9, 0.05, 0.6, 0.2, 0.75, 0.4, 0.1, 0.5, 0.3, 0.8]
     queue = open_queue(write_data(tmp_path, [[0.05, 0.05 + gap] for gap in gaps]), test_share=0.2)
-    queue.certainties.start_scoring(Harness(judge=FakeModel()), queue.to_score(), ignore).join()
+    queue.certainties.score(Harness(judge=FakeModel()), queue.to_score(), ignore)
     label_all(queue)
     taken = [gaps[int(demo.id[1:])] for demo in read_demos(tmp_path / "demos.jsonl")]
     assert len(taken) == len(queue.certainties) == 8 and taken == sorted(taken)
@@ -199,7 +199,7 @@ def test_labelling_goes_on_when_scoring_fails(tmp_path, error):
         return error
 
     queue, events = open_queue(write_data(tmp_path, [PAIR] * 3)), []
-    queue.certainties.start_scoring(Harness(judge=FakeModel(fail)), queue.to_score(), events.append).join()
+    queue.certainties.score(Harness(judge=FakeModel(fail)), queue.to_score(), events.append)
     label_all(queue)
     assert (len(queue.certainties), queue.labelled) == (0, 3)
     assert notes(events).count(str(error)) == 1

@@ -3,8 +3,8 @@
 import os
 import shlex
 import sys
-import threading
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +13,7 @@ import typer
 from editharness.cli.console import progress, say
 from editharness.cli.data_options import ColumnOption, DataArgument, open_data
 from editharness.cli.options import LibraryOption, ModelOptions, with_models
+from editharness.support.threads import in_background
 
 if TYPE_CHECKING:
     from editharness.web.labelling.label_queue import LabelQueue
@@ -53,13 +54,16 @@ def command(
     harness = models.harness(library) if library else None
     if harness:
         harness.check()
-    share = (_TEST_SHARE if harness else 0) if test_share is None else test_share
+    if test_share is None:
+        test_share = _TEST_SHARE if harness else 0
     with listen(LOOPBACK, port) as listening, lock_output(out, found.table.files):
         with progress() as listener:
             screens = make_screens(read_tasks(found, labels=False), seed, listener)
         # The bars are gone, and the listener still prints notes.
-        queue = LabelQueue(screens, out, test_share=share, seed=seed, listener=listener)
-        scoring = queue.certainties.start_scoring(harness, queue.to_score(), listener) if harness else None
+        queue = LabelQueue(screens, out, test_share=test_share, seed=seed, listener=listener)
+        scoring = None
+        if harness:
+            scoring = in_background(partial(queue.certainties.score, harness, queue.to_score(), listener))
         url = f"{url_of(LOOPBACK, listening)}/"
         say(f"{queue.labelled:,} of {queue.total:,} labelled. Label at {url} and stop with Ctrl-C.")
         if browser:
@@ -67,10 +71,12 @@ def command(
         with suppress(KeyboardInterrupt):
             server_for(queue).run([listening])
     _print_summary(queue)
-    if scoring and scoring.is_alive():
+    if scoring and not scoring.done():
         # Every label is on disk. An ordinary exit would wait for a judge's server, or abort inside torch.
         sys.stdout.flush()
         os._exit(0)
+    if scoring:
+        scoring.result()
 
 
 def _open_in_browser(url: str) -> None:
@@ -78,7 +84,7 @@ def _open_in_browser(url: str) -> None:
 
     # Without a desktop, this would start a text browser in the terminal.
     if sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
-        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+        in_background(partial(webbrowser.open, url))
 
 
 def _print_summary(queue: "LabelQueue") -> None:
@@ -88,7 +94,5 @@ def _print_summary(queue: "LabelQueue") -> None:
             say(f"{name} in {file.path}: {len(file.demos):,}")
     if queue.demos.demos:
         test = ["--test", str(queue.test.path)] if queue.test.demos else []
-        say(
-            "Next: "
-            + shlex.join(["editharness", "evolve", str(queue.demos.path), *test, "--out", "runs/mine"])
-        )
+        evolve = ["editharness", "evolve", str(queue.demos.path), *test, "--out", "runs/mine"]
+        say(f"Next: {shlex.join(evolve)}")

@@ -6,7 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -17,6 +17,7 @@ from editharness.data.decoding import FORMATS
 from editharness.judging import Harness, Judgement
 from editharness.serving.limits import ServerLimits, too_large, try_again
 from editharness.serving.metrics import Metrics
+from editharness.support.threads import in_background
 
 _MOST_OF_A_SOURCE = 64
 # A model that takes one call at a time is kept busy by several sources in that call.
@@ -56,13 +57,15 @@ class Batcher:
         self._waiting: deque[Job] = deque()
         self._queued = 0
         self._pixels_in_use = 0
-        self._pool = ThreadPoolExecutor(harness.judge.concurrency, thread_name_prefix="score")
+        self._workers: list[Future[None]] = []
+        self._closed = False
         metrics.queued.set_function(lambda: self._queued)
         metrics.pixels.set_function(lambda: self._pixels_in_use)
 
-    def submit(self, jobs: Sequence[Job], *, wait: bool) -> None:
-        """Queue all of the jobs or none. With `wait` none is refused: their images are held either way."""
-        candidates, capacity = _candidates(jobs), math.inf if wait else self._limits.candidates
+    def submit(self, jobs: Sequence[Job], *, unlimited: bool) -> None:
+        """Queue all of the jobs or none. `unlimited` refuses none, as their images are held anyway."""
+        candidates = _candidates(jobs)
+        capacity = math.inf if unlimited else self._limits.candidates
         if candidates > capacity:
             raise too_large(f"{candidates:,} candidates are more than the queue's {capacity:,}")
         with self._lock:
@@ -70,13 +73,19 @@ class Batcher:
                 raise try_again(f"the server is busy with {self._queued:,} candidates")
             self._queued += candidates
             self._waiting.extend(jobs)
+            self._lock.notify(len(jobs))
+            # A worker keeps its thread, since torch starts a team of its own for every thread that calls it.
+            while len(self._workers) < min(self._queued, self._harness.judge.concurrency):
+                self._workers.append(in_background(self._work, reuse=False))
         for job in jobs:
             job.answer.add_done_callback(self._withdraw)
-            # A turn for each task is always enough; a turn that finds nothing left just ends.
-            self._pool.submit(self._take_turn)
 
     def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        """Finish the batches that have begun, and start no more."""
+        with self._lock:
+            self._closed = True
+            self._lock.notify_all()
+        wait(self._workers)
 
     def _withdraw(self, answer: Future[Judgement]) -> None:
         """Free a cancelled task's place and images now, not when its turn comes."""
@@ -88,27 +97,38 @@ class Batcher:
                         self._release([job])
                         break
 
-    def _take_turn(self) -> None:
-        with self._lock:
-            ready = self._waiting[0].arrived + _GATHER_SECONDS if self._waiting else 0
-        time.sleep(max(0, ready - time.monotonic()))
-        if batch := self._next_batch():
-            outcomes = self._score([job.task for job in batch])
+    def _work(self) -> None:
+        while True:
             with self._lock:
-                self._pixels_in_use -= _pixels(batch)
-                self._release(batch)
-            for job, outcome in zip(batch, outcomes, strict=True):
-                if isinstance(outcome, Exception):
-                    job.answer.set_exception(outcome)
-                else:
-                    job.answer.set_result(outcome)
+                self._lock.wait_for(lambda: self._closed or self._can_start())
+                if self._closed:
+                    return
+                gathered = self._waiting[0].arrived + _GATHER_SECONDS
+            time.sleep(max(0, gathered - time.monotonic()))
+            self._answer(self._next_batch())
+
+    def _answer(self, batch: list[Job]) -> None:
+        if not batch:
+            return
+        outcomes = self._score([job.task for job in batch])
+        with self._lock:
+            self._pixels_in_use -= _pixels(batch)
+            self._release(batch)
+        for job, outcome in zip(batch, outcomes, strict=True):
+            if isinstance(outcome, Exception):
+                job.answer.set_exception(outcome)
+            else:
+                job.answer.set_result(outcome)
+
+    def _can_start(self) -> bool:
+        """The oldest task goes first, so that small ones cannot keep a large one waiting for ever."""
+        return bool(self._waiting) and self._has_room(self._waiting[0])
 
     def _next_batch(self) -> list[Job]:
+        """Empty if another worker has taken the tasks meanwhile."""
         with self._lock:
-            # The oldest task goes first, so that small ones cannot keep a large one waiting for ever.
-            self._lock.wait_for(lambda: not self._waiting or self._has_room(self._waiting[0]))
             chosen: list[Job] = []
-            while self._waiting and _candidates(chosen) < self._least and self._has_room(self._waiting[0]):
+            while self._can_start() and _candidates(chosen) < self._least:
                 chosen += self._oldest_source()
             withdrawn = [job for job in chosen if not job.answer.set_running_or_notify_cancel()]
             self._pixels_in_use -= _pixels(withdrawn)
@@ -145,7 +165,8 @@ class Batcher:
     def _release(self, jobs: Sequence[Job]) -> None:
         with self._lock:
             self._queued -= _candidates(jobs)
-            self._lock.notify_all()
+            if jobs and self._waiting:
+                self._lock.notify_all()
 
 
 def _candidates(jobs: Sequence[Job]) -> int:

@@ -5,7 +5,6 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -19,6 +18,7 @@ from editharness.errors import BadInput, Failure
 from editharness.events import Listener, ignore, track
 from editharness.models import Client, Request
 from editharness.support.files import reading, write_file
+from editharness.support.threads import in_order
 from editharness.training.config import EditorSettings, Sampling
 from editharness.training.prompts import Instruction, Prompt, checked
 
@@ -181,12 +181,8 @@ def rate(
     """Rate the edits in `folder`, and write the ratings beside them."""
     if not any(item.edit_in(folder).exists() for item in items):
         raise BadInput(f"{folder} holds no edits named KEY.png; to make them, name an editor with --editor")
-    pool = ThreadPoolExecutor(judge.model.concurrency)
-    try:
-        pending = pool.map(lambda item: _rate(item, folder, judge), items)
-        ratings = list(track(pending, "Rating", len(items), listener))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    rated = in_order(lambda item: _rate(item, folder, judge), items, judge.model.concurrency)
+    ratings = list(track(rated, "Rating", len(items), listener))
     result = BenchmarkResult(judge=judge.model.profile.name, ratings=ratings)
     write_file(folder / "ratings.json", result.model_dump_json(indent=2))
     return result

@@ -7,7 +7,6 @@ import base64
 import gzip
 import os
 from collections.abc import Hashable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -26,6 +25,7 @@ from editharness.evaluation.summary import summarise
 from editharness.events import Listener, Note, ignore, track
 from editharness.judging import Finding
 from editharness.support.files import write_file
+from editharness.support.threads import in_order
 from editharness.web.pages import counted, render_page
 from editharness.web.thumbnails import CHANGE_COLOURS, change_image, likely_side, thumbnail
 
@@ -33,6 +33,8 @@ T = TypeVar("T")
 
 MAX_MEGABYTES = 100
 _BLOCK = 64
+# More than there are cores, so that none idles behind a slow change map.
+_DRAWN_AT_ONCE = min(8, 2 * (os.cpu_count() or 1))
 # The markup around a block of the index and one of details, and around each image.
 _BYTES_AROUND_BLOCKS = 150
 _BYTES_AROUND_IMAGE = 6
@@ -50,7 +52,8 @@ class _Images:
     def number(self, subject: Picture | Edit) -> int:
         pictures = (*subject.sources, subject.candidate) if isinstance(subject, Edit) else (subject,)
         key = tuple(picture.path or picture.digest for picture in pictures)
-        if self.numbers.setdefault(key, len(self.subjects)) == len(self.subjects):
+        if key not in self.numbers:
+            self.numbers[key] = len(self.subjects)
             self.subjects.append(subject)
         return self.numbers[key]
 
@@ -70,9 +73,8 @@ class _Images:
                 return ""
             return thumbnail(image, each * _share(subject))
 
-        with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-            drawn = (text for block in _blocks(self.subjects) for text in pool.map(draw_one, block))
-            texts = list(track(drawn, "Drawing", len(self.subjects), listener))
+        drawn = in_order(draw_one, self.subjects, _DRAWN_AT_ONCE)
+        texts = list(track(drawn, "Drawing", len(self.subjects), listener))
         if causes:
             listener(Note(f"The gallery lacks {counted(len(causes), 'image')}. The first: {min(causes)}"))
         return texts

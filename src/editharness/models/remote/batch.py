@@ -1,19 +1,20 @@
-"""Many requests at once, on threads that never keep the process alive."""
+"""The requests of one call, sent together and stopped together."""
 
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable
+from concurrent.futures import wait
 from typing import TypeVar
 
 from editharness.errors import EditHarnessError, Failure
 from editharness.models.protocol import Outcome
+from editharness.support.threads import in_background
 
 T = TypeVar("T")
 U = TypeVar("U")
 
 
 class Batch:
-    """The requests of one call. After a wrong key, a spent budget or Ctrl-C, no more of them are sent."""
+    """After a wrong key, a spent budget or Ctrl-C, no more requests are sent."""
 
     def __init__(self) -> None:
         self._stop: EditHarnessError | None = None
@@ -32,7 +33,7 @@ class Batch:
             return error
 
     def each(self, work: Callable[[T], None], items: Iterable[T], width: int) -> None:
-        """Do `work` on every item, `width` at a time. An executor would wait for the network at exit."""
+        """Do `work` on every item, `width` at a time. Unlike with `in_order`, a slow one holds up none."""
         waiting = deque(items)
         crashes: list[Exception] = []
 
@@ -47,13 +48,10 @@ class Batch:
                 except Exception as error:
                     crashes.append(error)
 
-        helpers = [threading.Thread(target=drain, daemon=True) for _ in range(min(width, len(waiting)) - 1)]
         try:
-            for thread in helpers:
-                thread.start()
+            helpers = [in_background(drain) for _ in range(min(width, len(waiting)) - 1)]
             drain()
-            for thread in helpers:
-                thread.join()
+            wait(helpers)
         except KeyboardInterrupt:
             self._stop = EditHarnessError("interrupted")
             raise

@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -13,17 +12,17 @@ from editharness.models.protocol import Thinking
 from editharness.models.remote.abilities import Abilities, discover
 from editharness.models.remote.adapter import Adapter, Call, Completion
 from editharness.models.remote.addresses import Address
-from editharness.models.remote.batch import Batch
 from editharness.models.remote.billing import Billing
 from editharness.models.remote.connection import Connection
 from editharness.models.remote.identity import History, Served, Sighting, look
 from editharness.models.remote.limits import RequestLimits
 from editharness.models.remote.pool import Pool
 from editharness.models.usage import Budget
+from editharness.support.threads import in_order
 
 
 class Service:
-    """It looks at its endpoints once. While none answers, it stands for the model that was last there."""
+    """Identifies its model once. If no endpoint answers, it assumes the model that the cache last saw."""
 
     def __init__(
         self,
@@ -63,7 +62,7 @@ class Service:
             return self._served
 
     def examined_at(self, url: str) -> "Service":
-        """One endpoint alone, given little patience, and asked afresh what it can do."""
+        """One endpoint alone, with at most one retry, and asked afresh what it can do."""
         alone = self._reopen([url])
         alone._pool = alone._impatient([url])
         alone._served = alone._remember(alone._look_anywhere(), afresh=True)
@@ -73,12 +72,13 @@ class Service:
         """`check` is called before each try, and may raise to prevent it."""
         served = self.served
         self._confirm(served)
+        known_names = {sighting.name for sighting in served.sightings.values()}
 
         def attempt(url: str) -> Completion:
             check()
             self.billing.check()
             completion = self._send_to(url, call)
-            if not self.hosted and completion.model not in {s.name for s in served.sightings.values()}:
+            if not self.hosted and completion.model not in known_names:
                 raise self._changed(url)
             return completion
 
@@ -117,15 +117,15 @@ class Service:
                 self._confirmed = True
 
     def _look_everywhere(self) -> dict[str, Sighting]:
-        sightings: dict[str, Sighting] = {}
+        def visit(url: str) -> dict[str, Sighting]:
+            try:
+                return self._impatient([url]).run(self._look_at)
+            except EditHarnessError:
+                # A warm cache needs no server, key or budget. The first real request raises what is wrong.
+                return {}
 
-        def visit(url: str) -> None:
-            # A warm cache needs no server, key or budget. What is wrong is raised at the first real request.
-            with suppress(EditHarnessError):
-                sightings.update(self._impatient([url]).run(self._look_at))
-
-        Batch().each(visit, self.urls, len(self.urls))
-        return sightings
+        visits = in_order(visit, self.urls, len(self.urls))
+        return {url: sighting for found in visits for url, sighting in found.items()}
 
     def _look_anywhere(self) -> dict[str, Sighting]:
         try:

@@ -15,7 +15,7 @@ from editharness.judging import Judgement
 from editharness.serving.batching import Job
 from editharness.serving.limits import try_again
 
-# As many as these trainers give a request. Neither tries again for a failed item, and both stop at one.
+# Flow-Factory and UniRL try a request three times, but stop at a failed item. So we try it as often.
 _TRIES = 3
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 10.0
 
@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 async def score(request: Request, tasks: Sequence[Task]) -> list[Judgement]:
     """A full queue is refused, and a failure stays in its judgement."""
-    return await _while_connected(request, _queue(request, tasks, wait=False))
+    return await _while_connected(request, _queue(request, tasks, unlimited=False))
 
 
 async def score_patiently(request: Request, tasks: Sequence[Task]) -> list[Judgement]:
@@ -33,7 +33,7 @@ async def score_patiently(request: Request, tasks: Sequence[Task]) -> list[Judge
 
 
 async def _queue_with_retries(request: Request, tasks: Sequence[Task]) -> list[Judgement]:
-    judgements = await _queue(request, tasks, wait=True)
+    judgements = await _queue(request, tasks, unlimited=True)
     tries, pause, deadline = 1, _FIRST_PAUSE_SECONDS, math.inf
     while failed := [index for index, judgement in enumerate(judgements) if None in judgement.scores]:
         if cause := next((judgement.error for judgement in judgements if judgement.outage), None):
@@ -49,15 +49,15 @@ async def _queue_with_retries(request: Request, tasks: Sequence[Task]) -> list[J
             tries += 1
         else:
             break
-        again = await _queue(request, [tasks[index] for index in failed], wait=True)
+        again = await _queue(request, [tasks[index] for index in failed], unlimited=True)
         for index, judgement in zip(failed, again, strict=True):
             judgements[index] = judgement
     return judgements
 
 
-async def _queue(request: Request, tasks: Sequence[Task], *, wait: bool) -> list[Judgement]:
+async def _queue(request: Request, tasks: Sequence[Task], *, unlimited: bool) -> list[Judgement]:
     jobs = await run_in_threadpool(lambda: list(map(Job.of, tasks)))
-    request.app.state.batcher.submit(jobs, wait=wait)
+    request.app.state.batcher.submit(jobs, unlimited=unlimited)
     try:
         return await asyncio.gather(*(asyncio.wrap_future(job.answer) for job in jobs))
     finally:

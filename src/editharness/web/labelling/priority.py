@@ -1,6 +1,5 @@
 """Which screen comes next: the one that the harness is least sure of, but at random for the test set."""
 
-import threading
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 from statistics import median
@@ -13,7 +12,7 @@ from editharness.web.labelling.screens import Screen, hash_of
 
 # Twenty for each of a hundred labels. It bounds what a paid judge costs on a large data set.
 MOST_SCORED = 2000
-_SCALE = 4.0
+_WIDEST_GAP = 4.0
 
 
 def held_out(
@@ -25,7 +24,8 @@ def held_out(
     """
     groups = source_groups([*(screen.task for screen in screens), *demos, *test])
     own, labelled = groups[: len(screens)], groups[len(screens) :]
-    taught, held = set(labelled[: len(demos)]), set(labelled[len(demos) :]) & set(own)
+    taught = set(labelled[: len(demos)])
+    held = set(labelled[len(demos) :]) & set(own)
     hashes: dict[int, str] = {}
     for screen, group in zip(screens, own, strict=True):
         hashes.setdefault(group, hash_of(seed, "test", screen.task.sources[0].digest))
@@ -39,8 +39,8 @@ def certainty(scores: Sequence[float]) -> float:
     """The narrowest gap between two candidates, or how far a lone one is from the middle of the scale."""
     if len(scores) == 1:
         return abs(scores[0] - 3)
-    # Two candidates on the floor are both blank or unchanged, which is no doubt.
-    return min((high - low for low, high in pairwise(sorted(scores)) if high > 1), default=_SCALE)
+    # Two candidates with the lowest score are both blank or unchanged, so their tie shows no doubt.
+    return min((high - low for low, high in pairwise(sorted(scores)) if high > 1), default=_WIDEST_GAP)
 
 
 class Certainties:
@@ -58,16 +58,9 @@ class Certainties:
         typical = median(known.values()) if known else 0
         return min(screens, key=lambda screen: known.get(screen.key, typical))
 
-    def start_scoring(
-        self, harness: Harness, screens: Sequence[Screen], listener: Listener
-    ) -> threading.Thread:
-        thread = threading.Thread(
-            target=self._score, args=(harness, screens[:MOST_SCORED], listener), daemon=True
-        )
-        thread.start()
-        return thread
-
-    def _score(self, harness: Harness, screens: Sequence[Screen], listener: Listener) -> None:
+    def score(self, harness: Harness, screens: Sequence[Screen], listener: Listener) -> None:
+        """Safe to run while another thread calls `least_sure`."""
+        screens = screens[:MOST_SCORED]
         failed = False
         try:
             for screen, judgement in zip(screens, harness.score_many(s.task for s in screens), strict=True):
