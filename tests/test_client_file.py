@@ -15,7 +15,7 @@ import torch
 from PIL import Image
 
 from editharness.data import Picture
-from editharness.editharness_client import BadCall, Unscored, image_file, rewards
+from editharness.editharness_client import BadCall, Client, Task, Unscored, image_file, rewards
 from tests.fakes import marked, photo
 from tests.serving.running import INSTRUCTION, AbsentJudge, harness_of, in_process, metric, serving
 
@@ -119,6 +119,11 @@ def test_a_bad_image_never_gets_a_number(url, side):
 def test_a_wrong_call_is_named(url, instructions, sources, cause):
     with pytest.raises(BadCall, match=cause):
         rewards(url, instructions, sources, [photo()])
+
+
+def test_a_task_without_candidates_gets_its_cause(url):
+    [judgement] = Client(url).judge([Task(INSTRUCTION, [photo()], [])])
+    assert judgement["scores"] == [] and "candidate" in judgement["error"]
 
 
 def test_an_outage_of_the_judge_is_waited_out_within_patience():

@@ -35,7 +35,7 @@ PATIENCE_SECONDS = 300
 _CONNECT_SECONDS = 10
 _CANDIDATES_IN_A_REQUEST = 64
 _REQUESTS_IN_FLIGHT = 4
-_PASSING_STATUSES = {408, 429, 502, 503, 504}
+_RETRIED_STATUSES = {408, 429, 502, 503, 504}
 # Resampling overshoots 0 and 1 by a little, which does not put the range in doubt.
 _OVERSHOOT = 0.05
 _CHANNELS = (1, 3, 4)
@@ -245,10 +245,10 @@ class Client:
     ) -> None:
         try:
             address = urlsplit(url)
-            sound = address.scheme in ("http", "https") and address.hostname and address.port != 0
+            is_valid = address.scheme in ("http", "https") and address.hostname and address.port != 0
         except ValueError:
-            sound = False
-        if not sound or " " in url:
+            is_valid = False
+        if not is_valid or " " in url:
             raise BadCall("the reward server's URL must look like http://127.0.0.1:8000")
         token = (token or "").strip()
         if not (token.isascii() and token.isprintable()):
@@ -277,7 +277,7 @@ class Client:
 
     def judge(self, tasks: Sequence[Task]) -> list[dict[str, Any]]:
         """A judgement for each task. A candidate with no score has None, and its cause in `error`."""
-        widest = max((len(task.candidates) for task in tasks), default=1)
+        widest = max([1, *(len(task.candidates) for task in tasks)])
         size = max(1, _CANDIDATES_IN_A_REQUEST // widest)
         parts = [tasks[start : start + size] for start in range(0, len(tasks), size)]
         with ThreadPoolExecutor(_REQUESTS_IN_FLIGHT) as pool:
@@ -321,7 +321,7 @@ class Client:
                 cause = str(error) or type(error).__name__
             else:
                 cause = f"{status} {content[:300].decode(errors='replace')}"
-                if status not in _PASSING_STATUSES:
+                if status not in _RETRIED_STATUSES:
                     judgements, outage = self._read(status, content, cause)
                     if not outage:
                         return judgements
@@ -345,8 +345,10 @@ class Client:
     def _read(self, status: int, content: bytes, summary: str) -> tuple[list[dict[str, Any]], bool]:
         """The judgements, and whether some lack a score only because the judge was out of reach."""
         if status != 200:
-            kind = _TooLarge if status == 413 else BadCall if status < 500 else RewardError
-            raise kind(f"the reward server at {self.url} answered {summary}")
+            cause = f"the reward server at {self.url} answered {summary}"
+            if status == 413:
+                raise _TooLarge(cause)
+            raise BadCall(cause) if status < 500 else RewardError(cause)
         try:
             answer = json.loads(content)
             library, judgements = answer["library"], answer["judgements"]
