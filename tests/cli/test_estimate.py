@@ -26,13 +26,17 @@ def estimate_in(output):
     return [float(dollars.replace(",", "")) for dollars in re.findall(r"roughly \$([\d,.]+\d)", output)]
 
 
-def score(server, folder, judge, *options):
+def write_tasks(folder):
     photo().save(folder / "source.png")
     for name, quality in zip("abc", (0.1, 0.5, 0.9), strict=True):
         marked(photo(), quality).save(folder / f"{name}.png")
     row = '{"instruction": "Paint %d.", "source": "source.png", "candidates": ["a.png", "b.png", "c.png"]}\n'
     (folder / "tasks.jsonl").write_text("".join(row % number for number in range(5)))
-    command = ["score", "--data", str(folder / "tasks.jsonl"), "--out", str(folder / "out.jsonl"), *options]
+    return str(folder / "tasks.jsonl")
+
+
+def score(server, folder, judge, *options):
+    command = ["score", "--data", write_tasks(folder), "--out", str(folder / "out.jsonl"), *options]
     result = CliRunner().invoke(app, [*command, "--judge", judge, "--judge-url", server.url])
     assert result.exit_code == 0
     return estimate_in(result.stderr)
@@ -42,6 +46,15 @@ def score(server, folder, judge, *options):
 def test_the_estimate_is_near_what_scoring_then_costs(tmp_path, mode):
     with Loopback() as server:
         [dollars] = score(server, tmp_path, "openai:paid", "--mode", mode)
+    assert dollars == pytest.approx(sum(seen.tokens for seen in server.seen) / 1000, rel=0.25)
+
+
+@pytest.mark.parametrize("options", [[], ["--search"], ["--mode", "pairwise"]])
+def test_the_estimate_is_near_what_an_audit_then_costs(tmp_path, options):
+    with Loopback() as server:
+        command = ["audit", write_tasks(tmp_path), "--limit", "2", *options]
+        result = CliRunner().invoke(app, [*command, "--judge", "openai:paid", "--judge-url", server.url])
+    [dollars] = estimate_in(result.stderr)
     assert dollars == pytest.approx(sum(seen.tokens for seen in server.seen) / 1000, rel=0.25)
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -72,6 +73,21 @@ def test_the_table_is_by_type_and_overall_is_the_mean_of_types(run, edits, serve
     assert "Overall 3.50" in result.stdout
     (asked,) = (seen for seen in server.seen if seen.parts[0] == "Rate this style: Edit 3.")
     assert len(asked.images) == 2
+
+
+def test_a_paid_judge_gets_an_estimate(run, edits, server, monkeypatch):
+    monkeypatch.setattr("tests.loopback.IMAGE_TOKENS", 1000)
+    monkeypatch.setenv("EDITHARNESS_PRICES", '{"openai:judge": [1000, 0]}')
+    dollars = float(re.search(r"roughly \$([\d.]+\d)", run("--edits", edits).stderr)[1])
+    ratings = [seen for seen in server.seen if len(seen.images) == 2]
+    assert dollars == pytest.approx(sum(seen.tokens for seen in ratings) / 1000, rel=0.25)
+
+
+def test_files_that_begin_with_a_byte_order_mark_are_read(bench):
+    questions = [item.question for item in imgedit.read_items(*bench)]
+    for file in (bench[0], bench[2]):
+        file.write_text(file.read_text(), encoding="utf-8-sig")
+    assert [item.question for item in imgedit.read_items(*bench)] == questions
 
 
 def test_a_missing_edit_is_unrated_and_its_type_is_not_passed_over(run, edits):

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from editharness.cli.console import out, progress, say, table
+from editharness.cli.console import print_table, progress, say, table
 from editharness.cli.data_options import ColumnOption, DataArgument, open_data
+from editharness.cli.estimate import announce_audit
 from editharness.cli.options import JsonOption, LibraryOption, ModelOptions, with_models
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def command(
         bool, typer.Option("--search", help="Also try combinations of cheap changes, as RL would.")
     ] = False,
     column: ColumnOption = None,
-    json: JsonOption = False,
+    as_json: JsonOption = False,
     library: LibraryOption = None,
     models: ModelOptions,
 ) -> None:
@@ -35,18 +36,14 @@ def command(
     from editharness.evaluation.audit import audit
 
     tasks = read_tasks(open_data(data, column))
+    harness = models.harness(library)
+    announce_audit(models, harness.library, tasks[:limit], search)
     with progress() as listener:
         result = audit(
-            models.harness(library),
-            tasks,
-            limit=limit,
-            seed=seed,
-            search=search,
-            listener=listener,
-            examples=examples,
+            harness, tasks, limit=limit, seed=seed, search=search, listener=listener, examples=examples
         )
-    if json:
-        typer.echo(result.model_dump_json())
+    if as_json:
+        print(result.model_dump_json())
     else:
         _print(result)
     if not result.passed:
@@ -64,8 +61,7 @@ def _print(result: "Audit") -> None:
         for check in result.checks:
             if check.expected == expected:
                 rows.add_row(*_row(check), style="red" if check.passed is False else None)
-        say()
-        out.print(rows)
+        print_table(rows)
     say("\n* Evolution learns against these. It never sees the other kinds.", style="dim")
     for check in result.checks:
         if check.examples:

@@ -4,7 +4,9 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
+import typer
 from rich import box
 from rich import progress as bars
 from rich.console import Console
@@ -28,12 +30,28 @@ def say(text: str = "", style: str | None = None) -> None:
     out.print(plain(text), style=style, soft_wrap=True)
 
 
+def note(text: str, style: str | None = None) -> None:
+    err.print(plain(text), style=style, soft_wrap=True)
+
+
 def complain(text: str) -> None:
-    err.print(plain(f"Error: {text}"), style="red", soft_wrap=True)
+    note(f"Error: {text}", "red")
+
+
+def fail(text: str) -> NoReturn:
+    """End a command whose results are printed, but fall short."""
+    complain(text)
+    raise typer.Exit(1)
 
 
 def table(*headers: str) -> Table:
     return Table(*headers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+
+
+def print_table(grid: Table) -> None:
+    """After a blank line."""
+    say()
+    out.print(grid)
 
 
 @contextmanager
@@ -55,7 +73,7 @@ def progress() -> Iterator[Listener]:
     def listen(event: Event) -> None:
         nonlocal last_line
         if isinstance(event, Note):
-            err.print(plain(event.text), soft_wrap=True)
+            note(event.text)
             return
         if event.stage not in stages:
             stages[event.stage] = display.add_task(plain(event.stage), completed=event.done)
@@ -66,7 +84,7 @@ def progress() -> Iterator[Listener]:
             last_line = time.monotonic()
             left = next(task.time_remaining for task in display.tasks if task.id == stages[event.stage])
             total = f" of {event.total}" if event.total else ""
-            listen(Note(f"{event.stage}: {event.done}{total}" + (f", {left:.0f} s left" if left else "")))
+            note(f"{event.stage}: {event.done}{total}" + (f", {left:.0f} s left" if left else ""))
 
     with display:
         yield listen

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from editharness.cli.console import err, plain
+from editharness.cli.console import note
 
 if TYPE_CHECKING:
     from editharness.data import Data
@@ -30,5 +30,5 @@ def open_data(data: str, column: list[str] | None, *, labels: bool = True) -> "D
     from editharness.data import describe, locate
 
     found = locate(data, column)
-    err.print(plain(describe(found, labels)), style="dim", soft_wrap=True)
+    note(describe(found, labels), "dim")
     return found

@@ -37,7 +37,9 @@ def command(
     if as_json:
         print(json.dumps([asdict(checkup) for checkup in checkups]))
     else:
-        _name_largest_judge()
+        from editharness.models.local.hardware import advice_on_judges
+
+        say(advice_on_judges())
     if not all(checkup.passed for checkup in checkups):
         raise typer.Exit(1)
 
@@ -48,12 +50,12 @@ def _checkups(models: ModelOptions, library: Path | None, download: bool) -> Ite
 
     if download:
         yield _download(models)
-    judge = models.judge or models.judge_url
-    orchestrator = models.orchestrator or models.orchestrator_url
-    if judge or not orchestrator:
+    names_judge = models.judge or models.judge_url
+    names_orchestrator = models.orchestrator or models.orchestrator_url
+    if names_judge or not names_orchestrator:
         name = models.judge or EMBEDDED_JUDGE
         yield from examine(models.judge_model, name, "judge", _images_shown(models, library))
-    if orchestrator or not judge:
+    if names_orchestrator or not names_judge:
         name = models.orchestrator or EMBEDDED_ORCHESTRATOR
         yield from examine(models.orchestrator_model, name, "orchestrator", PLAN_IMAGES)
 
@@ -82,12 +84,6 @@ def _download(models: ModelOptions) -> "Checkup":
         except BadInput as error:
             checks.append(ModelCheck(name, "failed", str(error)))
     return Checkup("downloads", "from the Hugging Face hub", None, checks)
-
-
-def _name_largest_judge() -> None:
-    from editharness.models.local.hardware import advice_on_judges
-
-    say(advice_on_judges())
 
 
 def _show(checkup: "Checkup") -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 import typer
 
-from editharness.cli.console import complain, progress
+from editharness.cli.console import fail, progress
 from editharness.cli.data_options import DATA_HELP, ColumnOption, open_data
 from editharness.cli.estimate import announce_scoring
 from editharness.cli.figures import print_paper, print_results
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from editharness.judging import Judgement
 
 # Judgements of some tasks, which may be those of a named benchmark.
-Judge: TypeAlias = Callable[[Sequence["Task"], str | None], list["Judgement"]]
+JudgeTasks: TypeAlias = Callable[[Sequence["Task"], str | None], list["Judgement"]]
 
 _CAUSES_SHOWN = 5
 _NEED_LABELS = "--precision, --good, --findings, --against and --by"
@@ -76,10 +76,11 @@ def command(
     needs_labels = against or by or findings or asks_thresholds
     if findings and predictions:
         raise BadInput("--findings needs the judge's own answers: give --library in place of --predictions")
-    if data.partition(":")[0] == "paper":
+    kind, _, copies = data.partition(":")
+    if kind == "paper":
         if needs_labels or column:
             raise BadInput(f"--column, {_NEED_LABELS} go with one benchmark, not with the paper's table")
-        return _paper(data.partition(":")[2], _judge(models, library, predictions), as_json)
+        return _paper(copies, _judge(models, library, predictions), as_json)
     found = open_data(data, column)
     tasks = _tasks(found)
     demos = [task for task in tasks if isinstance(task, Demo)]
@@ -89,7 +90,8 @@ def command(
         raise BadInput(f"the labels of {found.table.name} do not tell good edits from others; check --good")
     for name in by or ():
         members_by(demos, name)
-    judge, rival = _judge(models, library, predictions), _rival(models, against) if against else None
+    judge = _judge(models, library, predictions)
+    rival = _rival(models, against) if against else None
     theirs = rival(tasks, found.benchmark) if rival else []
     ours = judge(tasks, found.benchmark)
     results = gather_results(tasks, ours, found.benchmark, by or ())
@@ -108,12 +110,13 @@ def command(
 
 def _share(text: str) -> float:
     with suppress(ValueError):
-        if 0 < (share := float(text[:-1]) / 100 if text.endswith("%") else float(text)) < 1:
+        share = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+        if 0 < share < 1:
             return share
     raise BadInput(f"--precision takes a share below 100%, such as 90% or 0.9, not {text!r}")
 
 
-def _paper(copies: str, judge: Judge, as_json: bool) -> None:
+def _paper(copies: str, judge: JudgeTasks, as_json: bool) -> None:
     from editharness.evaluation import paper
     from editharness.evaluation.results import gather_results
 
@@ -142,21 +145,22 @@ def _tasks(data: "Data") -> Sequence["Task"]:
 
     tasks = read_tasks(data)
     editors = {name for task in tasks for name in task.editors}
-    if len(editors) > 1 and not data.benchmark and not any(isinstance(task, Demo) for task in tasks):
+    is_labelled = data.benchmark or any(isinstance(task, Demo) for task in tasks)
+    if len(editors) > 1 and not is_labelled:
         return tasks
     demos = as_demos(tasks)
     check_benchmark(data.benchmark or "", demos)
     return demos
 
 
-def _rival(models: ModelOptions, against: str) -> Judge:
+def _rival(models: ModelOptions, against: str) -> JudgeTasks:
     path = Path(against)
     if path.is_file():
         return _judge(models, None, path)
     return _judge(models, None if against == "empty" else path, None)
 
 
-def _judge(models: ModelOptions, library: Path | None, predictions: Path | None) -> Judge:
+def _judge(models: ModelOptions, library: Path | None, predictions: Path | None) -> JudgeTasks:
     from editharness.evaluation.benchmarks import score_groups
     from editharness.evaluation.predictions import read_predictions
 
@@ -175,5 +179,4 @@ def _judge(models: ModelOptions, library: Path | None, predictions: Path | None)
 
 def _fail_if_unscored(judgements: Iterable["Judgement"]) -> None:
     if causes := [j.error for j in judgements if j.error is not None]:
-        complain(f"{len(causes):,} unscored:\n{BadInput.listing(causes, _CAUSES_SHOWN)}")
-        raise typer.Exit(1)
+        fail(f"{len(causes):,} unscored:\n{BadInput.listing(causes, _CAUSES_SHOWN)}")

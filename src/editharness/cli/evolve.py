@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from editharness.cli.console import complain, err, progress, say
+from editharness.cli.console import fail, note, progress, say
 from editharness.cli.data_options import DATA_HELP, ColumnOption, open_data
 from editharness.cli.estimate import announce_evolution
 from editharness.cli.figures import print_evaluation
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from editharness.data import Demo
-    from editharness.evaluation.audit import Check
+    from editharness.evaluation.audit import Audit, Check
     from editharness.evolution import Run, Settings
 
 
@@ -53,9 +53,8 @@ def command(
         "reply_tokens": models.reply_tokens,
     }
     chosen = settings.preset(preset).model_copy(update={k: v for k, v in given.items() if v is not None})
-    shown, held_out = (
-        read_demos(open_data(each, column)) if each is not None else [] for each in (demos, test)
-    )
+    shown = read_demos(open_data(demos, column))
+    held_out = [] if test is None else read_demos(open_data(test, column))
     run_and_print(shown, held_out, out, chosen, models, start)
 
 
@@ -89,13 +88,12 @@ def run_and_print(
                 listener=listener,
             )
     except (KeyboardInterrupt, Outage):
-        err.print("Stopped. Run the same command again to resume.")
+        note("Stopped. Run the same command again to resume.")
         raise
     _print_result(run)
     say(f"The report is {write_run_report(run)}")
     if causes := _failures(run):
-        complain("\n".join(causes))
-        raise typer.Exit(1)
+        fail("\n".join(causes))
     return run
 
 
@@ -127,20 +125,18 @@ def _print_result(run: "Run") -> None:
         print_evaluation(result.selection)
     say()
     print_library(run.library, brief=True)
-    if result.audit:
-        failed = ", ".join(_tally(check) for check in result.audit.checks if check.passed is False)
-        outcome = f"failed {failed}" if failed else "passed" if result.audit.passed else "decided nothing"
-        say(
-            " ".join([f"\nAudit on {result.audit.tasks} of the tasks: it {outcome}.", *result.audit.cautions])
-        )
-    usage = run.usage.values()
-    dollars = sum(each.dollars for each in usage)
-    say(
-        f"\n{run.seconds / 60:.1f} minutes, "
-        f"{sum(each.input_tokens + each.output_tokens for each in usage):,} tokens"
-        + (f", ${dollars:.2f}" if dollars else "")
-        + f". The library is in {run.folder / 'library'}"
-    )
+    if audit := result.audit:
+        say(" ".join([f"\nAudit on {audit.tasks} of the tasks: it {_outcome(audit)}.", *audit.cautions]))
+    tokens = sum(usage.input_tokens + usage.output_tokens for usage in run.usage.values())
+    dollars = sum(usage.dollars for usage in run.usage.values())
+    spent = f"{run.seconds / 60:.1f} minutes, {tokens:,} tokens" + (f", ${dollars:.2f}" if dollars else "")
+    say(f"\n{spent}. The library is in {run.folder / 'library'}")
+
+
+def _outcome(audit: "Audit") -> str:
+    if failed := [_tally(check) for check in audit.checks if check.passed is False]:
+        return f"failed {', '.join(failed)}"
+    return "passed" if audit.passed else "decided nothing"
 
 
 def _tally(check: "Check") -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from editharness.cli.console import out, plain, say, table
+from editharness.cli.console import out, plain, print_table, say, table
 
 if TYPE_CHECKING:
     from editharness.evaluation import Comparison, Evaluation
@@ -85,8 +85,7 @@ def print_findings(findings: Sequence["FindingWorth"]) -> None:
     for each in findings:
         agreement = "none" if each.agreement is None else f"{each.agreement:+.2f}"
         grid.add_row(plain(f"{each.entry}: {each.name}"), agreement, f"{each.edits:,}", f"{each.points:.2f}")
-    say()
-    out.print(grid)
+    print_table(grid)
     say(
         "Agreement is +1 when a higher value always goes with the edit that people prefer, and 0 for chance. "
         "A fault should be below 0. Points are how far it moves those edits' scores, on average.",
@@ -128,8 +127,7 @@ def _print_breakdown(column: str, parts: Mapping[str, "Evaluation"]) -> None:
     for value, part in parts.items():
         estimates = (str(getattr(part, field) or "") for field, _, _ in figures)
         grid.add_row(plain(value), f"{part.tasks:,}", f"{part.unscored:,}", *estimates)
-    say()
-    out.print(grid)
+    print_table(grid)
 
 
 def _print_editors(results: "FullEvaluation") -> None:
@@ -141,8 +139,7 @@ def _print_editors(results: "FullEvaluation") -> None:
         rates = [str(rate or "") for rate in (editor.win_rate, editor.people_win_rate)][: 1 + labelled]
         pairs = editor.win_rate.n if editor.win_rate else 0
         grid.add_row(plain(editor.name), *rates, f"{pairs:,}", f"{editor.unscored:,}")
-    say()
-    out.print(grid)
+    print_table(grid)
     say(f"Wins are {WIN_RULE}.", style="dim")
 
 
@@ -153,18 +150,17 @@ def _print_thresholds(thresholds: "Thresholds") -> None:
         kept = f"{row.kept:,} ({row.kept / thresholds.edits:.0%})"
         rating = [f"{row.mean_rating:.2f}"] if is_rated else []
         grid.add_row(f"{row.min_score:g}", kept, str(row.precision), f"{row.recall:.0%}", *rating)
-    say()
-    out.print(grid)
+    print_table(grid)
     good = f"rated it {thresholds.good:g} or more" if is_rated else "put no other edit of its task above it"
     say(
         f"An edit is good when people {good}. Precision is the share of kept edits that are good, and "
         "recall the share of good edits that are kept.",
         style="dim",
     )
-    say(
-        thresholds.advice or "Add --precision 90% for a recommendation.",
-        "bold" if thresholds.advice else "dim",
-    )
+    if thresholds.advice:
+        say(thresholds.advice, "bold")
+    else:
+        say("Add --precision 90% for a recommendation.", "dim")
 
 
 def _print_size(evaluation: "Evaluation", unscored: str) -> None:

@@ -1,11 +1,12 @@
-"""editharness imgedit"""
+"""`editharness imgedit`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from editharness.cli.console import complain, out, plain, progress, say, table
+from editharness.cli.console import fail, out, plain, progress, say, table
+from editharness.cli.estimate import announce_rating
 from editharness.cli.options import JsonOption, ModelOptions, with_models
 from editharness.errors import BadInput
 
@@ -46,6 +47,7 @@ def command(
     judge = Client(models.judge_model, models.store)
     if not judge.model.profile.sees:
         raise BadInput(f"{judge.model.profile.name} cannot see images, so it cannot be the judge")
+    announce_rating(models, benchmark)
     with progress() as listener:
         if editor:
             settings = EditorSettings(model=editor, instruction_tokens=instruction_tokens)
@@ -56,12 +58,11 @@ def command(
         result = imgedit.rate(benchmark, edits, judge, listener)
 
     if as_json:
-        say(result.model_dump_json(exclude={"ratings"}))
+        print(result.model_dump_json(exclude={"ratings"}))
     else:
         _print(result)
     if causes := [f"item {rating.key}: {rating.error}" for rating in result.ratings if rating.error]:
-        complain(f"unrated, and left out of the means:\n{BadInput.listing(causes)}")
-        raise typer.Exit(1)
+        fail(f"unrated, and left out of the means:\n{BadInput.listing(causes)}")
 
 
 def _print(result: "BenchmarkResult") -> None:

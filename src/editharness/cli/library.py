@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from editharness.cli.console import complain, progress, say
+from editharness.cli.console import fail, progress, say
 from editharness.cli.data_options import ColumnOption, DataArgument, open_data
 from editharness.cli.estimate import announce_scoring
 from editharness.cli.figures import print_comparison, print_findings
@@ -14,7 +14,7 @@ from editharness.errors import BadInput
 
 if TYPE_CHECKING:
     from editharness.evolution.trying import EntryReport
-    from editharness.library import Library
+    from editharness.library import Entry, Library
 
 app = typer.Typer(help="Read, check, compare and import libraries, and try an entry.", no_args_is_help=True)
 _Folder = Annotated[Path, typer.Argument(show_default=False)]
@@ -43,8 +43,7 @@ def validate(library: _Folder) -> None:
         found, instruments = read_library(library, strict=True), Instruments(Cache())
         check_tools(found, instruments)
     except BadInput as error:
-        complain(str(error))
-        raise typer.Exit(1) from error
+        fail(str(error))
     terms = default_terms(found, instruments)
     for entry, weights in found.weighing.weights.items():
         for name in weights:
@@ -113,8 +112,7 @@ def try_(
     else:
         _print_report(report)
     if report.errors:
-        complain(f"{len(report.errors):,} unscored. The first: {report.errors[0]}")
-        raise typer.Exit(1)
+        fail(f"{len(report.errors):,} unscored. The first: {report.errors[0]}")
 
 
 def _print_report(report: "EntryReport") -> None:
@@ -145,15 +143,24 @@ def print_library(library: "Library", *, brief: bool = False) -> None:
             say(f"\n{name}", "bold")
             _print_weights(library, name, [])
     for entry in library.entries:
-        kind = "skill" if entry.kind == "skill" else f"{entry.instrument or entry.runs} tool"
-        heading = f"{entry.name} ({'pinned ' * entry.pinned}{kind})"
-        say(heading if brief else f"\n{heading}: {entry.description}", "bold")
-        findings = (
-            list(entry.criteria) if entry.kind == "skill" else [output.name for output in entry.outputs]
-        )
-        weighty = [name for name, each in weights.get(entry.name, {}).items() if each.weight]
-        _print_weights(library, entry.name, weighty if brief and weighty else findings)
-        for name, value in entry.parameters.items() if entry.kind == "tool" and not brief else ():
+        _print_entry(library, entry, brief)
+
+
+def _print_entry(library: "Library", entry: "Entry", brief: bool) -> None:
+    if entry.kind == "skill":
+        kind, findings = "skill", list(entry.criteria)
+    else:
+        kind, findings = f"{entry.instrument or entry.runs} tool", [output.name for output in entry.outputs]
+    heading = f"{entry.name} ({'pinned ' * entry.pinned}{kind})"
+    if brief:
+        weights = library.weighing.weights.get(entry.name, {})
+        say(heading, "bold")
+        _print_weights(library, entry.name, [name for name in weights if weights[name].weight] or findings)
+        return
+    say(f"\n{heading}: {entry.description}", "bold")
+    _print_weights(library, entry.name, findings)
+    if entry.kind == "tool":
+        for name, value in entry.parameters.items():
             say(f"  {name}: {'; '.join(map(str, value)) if isinstance(value, list) else value}", "dim")
 
 
@@ -161,14 +168,9 @@ def _print_weights(library: "Library", entry: str, findings: list[str]) -> None:
     stated = library.weighing.weights.get(entry, {})
     tool = library.get(entry)
     meanings = {o.name: f": {o.description}" for o in tool.outputs} if tool and tool.kind == "tool" else {}
+    unstated = "default" if library.mode == "direct" else "-"
     for name in findings or stated:
-        weight = (
-            f"{stated[name].weight:+.2f}"
-            if name in stated
-            else "default"
-            if library.mode == "direct"
-            else "-"
-        )
+        weight = f"{stated[name].weight:+.2f}" if name in stated else unstated
         say(f"  {weight:>7}  {name}{meanings.get(name, '')}")
 
 

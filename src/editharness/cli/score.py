@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from editharness.cli.console import complain, err, progress, say
+from editharness.cli.console import err, fail, progress, say
 from editharness.cli.data_options import DATA_HELP, ColumnOption, open_data
 from editharness.cli.estimate import announce_scoring
 from editharness.cli.options import JsonOption, LibraryOption, ModelOptions, with_models
@@ -103,8 +103,7 @@ def _score_one(
     else:
         print_judgement(judgement, [picture.name for picture in task.candidates])
     if judgement.error is not None:
-        complain(judgement.error)
-        raise typer.Exit(1)
+        fail(judgement.error)
 
 
 def print_judgement(judgement: "Judgement", names: Sequence[str], most: int = _FINDINGS_SHOWN) -> None:
@@ -167,5 +166,4 @@ def _print_summary(summary: "Summary", out: Path, as_json: bool) -> None:
                 say(f"Left out with that same score, as they come later in the data: {cut.ties_left_out:,}.")
     if summary.unscored:
         heading = f"{summary.unscored:,} unscored, which the same command will try again:"
-        complain("\n".join([heading, *summary.causes]))
-        raise typer.Exit(1)
+        fail("\n".join([heading, *summary.causes]))

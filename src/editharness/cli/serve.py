@@ -1,4 +1,4 @@
-"""editharness serve"""
+"""`editharness serve`."""
 
 from typing import Annotated
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from editharness.cli.console import out, plain, progress, say, table
+from editharness.cli.console import plain, print_table, progress, say, table
 from editharness.cli.options import JsonOption
 
 if TYPE_CHECKING:
@@ -57,8 +57,7 @@ def _print_groups(column: str, groups: Sequence["GroupSummary"]) -> None:
         spread = "" if group.spread is None else f"{group.spread:.2f}"
         unscored = f"{group.unscored:,}, or {group.unscored_share}" if group.unscored else "0"
         grid.add_row(plain(group.name), f"{group.edits:,}", str(group.mean or ""), spread, unscored)
-    say()
-    out.print(grid)
+    print_table(grid)
     _print_aspects(column, groups)
     for group in groups:
         if group.faults:
@@ -73,8 +72,7 @@ def _print_aspects(column: str, groups: Sequence["GroupSummary"]) -> None:
         grid.columns[0].overflow = "fold"
         for group in groups:
             grid.add_row(plain(group.name), *(str(group.aspects.get(name, "")) for name in names))
-        say()
-        out.print(grid)
+        print_table(grid)
 
 
 def _print_comparison(comparison: "HeadToHead") -> None:

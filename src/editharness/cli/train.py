@@ -1,4 +1,4 @@
-"""editharness train"""
+"""`editharness train`."""
 
 from pathlib import Path
 from typing import Annotated

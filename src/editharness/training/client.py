@@ -49,9 +49,8 @@ class RewardClient:
         candidates: Iterable[ImageLike],
         outside: OutsideLike = None,
     ) -> Judgement:
-        return self.score_batch([Task.of(instruction, source, candidates, columns=outside_columns(outside))])[
-            0
-        ]
+        task = Task.of(instruction, source, candidates, columns=outside_columns(outside))
+        return self.score_batch([task])[0]
 
     def score_batch(self, tasks: Sequence[Task]) -> list[Judgement]:
         sent = [wire.Task(t.instruction, t.sources, t.candidates, t.id, outside_scores(t)) for t in tasks]

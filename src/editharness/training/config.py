@@ -89,7 +89,8 @@ class Exploration(Sampling):
 
     @model_validator(mode="after")
     def _check_noisy_steps(self) -> Self:
-        if not self.noisy_count <= len(set(self.noisy_steps)) == len(self.noisy_steps):
+        has_repeats = len(set(self.noisy_steps)) < len(self.noisy_steps)
+        if has_repeats or len(self.noisy_steps) < self.noisy_count:
             raise ValueError(f"noisy_steps must list at least {self.noisy_count} steps, each once")
         if max(self.noisy_steps) >= self.steps:
             raise ValueError(f"noisy_steps count from 0, so the last is {self.steps - 1}")

@@ -96,9 +96,9 @@ def _mean(ratings: Sequence[Rating]) -> TypeScore:
 def read_items(items: Path, images: Path, prompts: Path) -> list[BenchmarkItem]:
     """From the benchmark's `basic_edit.json`, its folder of sources, and its judge's prompts by type."""
     with reading(items):
-        rows = TypeAdapter(dict[_Key, _Row]).validate_json(items.read_bytes())
+        rows = TypeAdapter(dict[_Key, _Row]).validate_json(items.read_text("utf-8-sig"))
     with reading(prompts):
-        questions = TypeAdapter(dict[str, str]).validate_json(prompts.read_bytes())
+        questions = TypeAdapter(dict[str, str]).validate_json(prompts.read_text("utf-8-sig"))
     types = sorted({row.edit_type for row in rows.values()})
     causes = [
         f"{prompts} has no prompt with {SLOT} in it for the type {name!r}"
@@ -107,13 +107,10 @@ def read_items(items: Path, images: Path, prompts: Path) -> list[BenchmarkItem]:
     ]
     found = []
     for key, row in rows.items():
+        question = questions.get(row.edit_type, "").replace(SLOT, row.prompt)
         try:
             prompt = Prompt(row.prompt, (checked(Picture(images / row.id)),))
-            found.append(
-                BenchmarkItem(
-                    key, row.edit_type, prompt, questions.get(row.edit_type, "").replace(SLOT, row.prompt)
-                )
-            )
+            found.append(BenchmarkItem(key, row.edit_type, prompt, question))
         except BadInput as error:
             causes.append(f"{items}, item {key}: {error}")
     if causes or not found:
@@ -146,7 +143,8 @@ def generate(
     recipe = Recipe(editor=editor, sampling=sampling, seed=seed, adapter=adapter and _digest(adapter))
     record, written = folder / "editor.json", recipe.model_dump_json(indent=2).encode()
     missing = [item for item in items if not item.edit_in(folder).exists()]
-    if any(folder.glob("*.png")) and not (record.exists() and record.read_bytes() == written):
+    is_same_recipe = record.exists() and record.read_bytes() == written
+    if any(folder.glob("*.png")) and not is_same_recipe:
         raise BadInput(f"{folder} holds edits that another editor, adapter or setting made; choose another")
     if not missing:
         return
@@ -156,9 +154,8 @@ def generate(
     from editharness.training import grpo
     from editharness.training.klein import Klein
 
-    klein = Klein.load(
-        editor, torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    )
+    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    klein = Klein.load(editor, device)
     if adapter:
         klein.load_adapter(adapter)
     write_file(record, written)

@@ -25,9 +25,9 @@ class GroupedEdits:
 
     def __init__(self, edits: Iterable[Edit | Failure]) -> None:
         self._edits = list(edits)
-        sound = {place: edit for place, edit in enumerate(self._edits) if isinstance(edit, Edit)}
-        self._places = group_places({place: _prompt_of(edit) for place, edit in sound.items()})
-        self.tasks = [_task_of(*(sound[place] for place in places)) for places in self._places]
+        readable = {place: edit for place, edit in enumerate(self._edits) if isinstance(edit, Edit)}
+        self._places = group_places({place: _prompt_of(edit) for place, edit in readable.items()})
+        self.tasks = [_task_of(*(readable[place] for place in places)) for places in self._places]
 
     def rewards(self, judgements: Sequence[Judgement], aspect: str | None = None) -> list[float | Failure]:
         """From the judgements of `tasks`: each edit's score or `aspect`, or why it has none, in order."""
