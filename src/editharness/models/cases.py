@@ -31,9 +31,7 @@ class CaseResults:
 
 def try_cases(model: Model, images: int) -> CaseResults:
     """Raises the `Failure` of a case that gets no answer."""
-    side = model.profile.resolution
-    assert side
-    red, blue = (Picture(Image.new("RGB", (side, side), colour)) for colour in ("red", "blue"))
+    red, blue = _square(model, "red"), _square(model, "blue")
     others = [blue] * (images - 1)
     cases = [
         Question(_numbered(pictures), f"\nIs the {place} image red?")
@@ -53,19 +51,22 @@ def try_cases(model: Model, images: int) -> CaseResults:
         if isinstance(chance, Failure):
             raise chance
         yes.append(chance)
-    return CaseResults(
-        yes[0] > yes[1], yes[2] > yes[3], any(_CERTAIN < chance < 1 - _CERTAIN for chance in yes)
-    )
+    graded = any(_CERTAIN < chance < 1 - _CERTAIN for chance in yes)
+    return CaseResults(sees_first=yes[0] > yes[1], sees_last=yes[2] > yes[3], graded=graded)
 
 
 def try_many_images(model: Model, images: int) -> None:
     """Raises `Failure` unless a prompt with so many images is taken whole."""
-    side = model.profile.resolution
-    assert side
-    pictures = [Picture(Image.new("RGB", (side, side), "blue"))] * images
+    pictures = [_square(model, "blue")] * images
     request = Request((*_numbered(pictures), "\nIs the last image red?" + _STATE_IT), Chance)
     if isinstance(reply := Client(model, Cache()).write([request])[0], Failure):
         raise reply
+
+
+def _square(model: Model, colour: str) -> Picture:
+    side = model.profile.resolution
+    assert side
+    return Picture(Image.new("RGB", (side, side), colour))
 
 
 def _numbered(pictures: list[Picture]) -> tuple[Part, ...]:

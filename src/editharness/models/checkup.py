@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from editharness.models.remote.model import RemoteModel
 
 Role = Literal["judge", "orchestrator"]
+Status = Literal["ok", "missing", "failed"]
 
 _NO_SIGHT = {
     "judge": "A judge must see. Name a vision-language model; llama-server also needs --mmproj FILE.",
@@ -49,7 +50,7 @@ class ModelCheck:
     """`failed` stops the model from doing its job; `missing` has a way around it."""
 
     name: str
-    status: Literal["ok", "missing", "failed"]
+    status: Status
     advice: str = ""
 
 
@@ -90,19 +91,17 @@ def _examine_remote(model: "RemoteModel", name: str, role: Role, images: int) ->
             continue
         served, hosted = endpoint.service.served, endpoint.service.hosted
         abilities = served.abilities
-        no_logprobs = _BILLED if hosted else _NO_LOGPROBS
-        checks = _abilities(
-            role, abilities.sees, None if abilities.logprobs else no_logprobs, abilities.schemas
-        )
+        advice = _BILLED if hosted else _NO_LOGPROBS
+        checks = _abilities(role, abilities.sees, None if abilities.logprobs else advice, abilities.schemas)
         if abilities.sees and role == "judge":
             checks += _known_cases(endpoint, images, _NO_ROOM)
         elif abilities.sees and not hosted:
             checks.append(_room_for(endpoint, images))
-        first = first or (url, served)
-        if abilities != first[1].abilities or not served.sightings[url].answers_like(
-            first[1].sightings[first[0]]
-        ):
-            advice = f"It differs from {first[0]}. Start every endpoint with the same model and options."
+        sighting = served.sightings[url]
+        first = first or (url, abilities, sighting)
+        first_url, first_abilities, first_sighting = first
+        if abilities != first_abilities or not sighting.answers_like(first_sighting):
+            advice = f"It differs from {first_url}. Start every endpoint with the same model and options."
             checks.append(ModelCheck("matches the others", "failed", advice))
         yield Checkup(role, name, url, checks)
 
@@ -160,7 +159,5 @@ def _takes(model: Model, images: int) -> str:
     return f"takes {images} images of {model.profile.resolution} pixels"
 
 
-def _check(
-    name: str, passed: bool, advice: str, otherwise: Literal["missing", "failed"] = "failed"
-) -> ModelCheck:
+def _check(name: str, passed: bool, advice: str, otherwise: Status = "failed") -> ModelCheck:
     return ModelCheck(name, "ok") if passed else ModelCheck(name, otherwise, advice)

@@ -24,7 +24,8 @@ class Work:
 
 def is_paid(model: Model) -> bool:
     """Whether it is billed, at a price that is known."""
-    return bool(getattr(model, "dollars", lambda *tokens: 0)(1, 1))
+    # Not `isinstance`: importing the remote model needs an extra.
+    return hasattr(model, "dollars") and model.dollars(1, 1) > 0
 
 
 def dollars_for(model: Model, work: Work, typical: Picture, cache: Cache) -> float:
@@ -40,9 +41,6 @@ def dollars_for(model: Model, work: Work, typical: Picture, cache: Cache) -> flo
             raise reply
         return model.usage.input_tokens - before
 
-    image_tokens = 0
-    if model.profile.sees:
-        image_tokens = cache.remember(
-            Cache.key("image tokens", model.profile, typical.pixels().size), measure
-        )
+    key = Cache.key("image tokens", model.profile, typical.pixels().size)
+    image_tokens = cache.remember(key, measure) if model.profile.sees else 0
     return model.dollars(work.images * image_tokens + work.text_tokens, work.reply_tokens)

@@ -6,8 +6,8 @@ import ipaddress
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from fastapi import HTTPException
 from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
 
 from editharness.errors import BadInput
 

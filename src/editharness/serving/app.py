@@ -6,11 +6,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from pydantic import BaseModel
-from starlette.exceptions import HTTPException as Refusal
+from starlette.exceptions import HTTPException
 
 from editharness import editharness_client
 from editharness.errors import EditHarnessError, explain
@@ -21,14 +20,10 @@ from editharness.serving.heartbeat import Heartbeat
 from editharness.serving.limits import ServerLimits
 from editharness.serving.metrics import Metrics
 from editharness.serving.protocols import flow_factory, native, unirl
+from editharness.serving.protocols.fields import Error
 
-
-class Error(BaseModel):
-    error: str
-
-
-# Their clients try three times within a few seconds and then end the run, so these routes wait.
-_TRAINERS = (*(prefix + flow_factory.PATH for prefix in flow_factory.PREFIXES), unirl.PATH)
+# Trainers try three times within a few seconds and then end the run, so these routes wait.
+_TRAINER_PATHS = (*(prefix + flow_factory.PATH for prefix in flow_factory.PREFIXES), unirl.PATH)
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     status: {"model": Error, "description": meaning}
     for status, meaning in {
@@ -52,8 +47,9 @@ def create_app(harness: Harness, *, token: str | None = None, limits: ServerLimi
         version=version("editharness"),
         lifespan=_lifespan,
         redoc_url=None,
-        exception_handlers=dict.fromkeys([Refusal, RequestValidationError, EditHarnessError], _answer_error),
     )
+    for kind in (HTTPException, RequestValidationError, EditHarnessError):
+        app.add_exception_handler(kind, _answer_error)
     app.state.library = library
     app.state.limits = limits
     app.state.batcher = Batcher(harness, metrics, limits)
@@ -88,9 +84,9 @@ def create_app(harness: Harness, *, token: str | None = None, limits: ServerLimi
         metrics=metrics,
         headers=headers,
         paths=paths,
-        waiting_paths=_TRAINERS,
+        waiting_paths=_TRAINER_PATHS,
     )
-    app.add_middleware(Heartbeat, paths=_TRAINERS, seconds=limits.heartbeat_seconds, headers=headers)
+    app.add_middleware(Heartbeat, paths=_TRAINER_PATHS, seconds=limits.heartbeat_seconds, headers=headers)
     return app
 
 
@@ -104,4 +100,4 @@ async def _answer_error(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         # FastAPI's own answer would repeat the input, images and all.
         return refusal(HTTPException(422, explain(error)))  # type: ignore[arg-type]
-    return refusal(error if isinstance(error, Refusal) else HTTPException(500, str(error)))
+    return refusal(error if isinstance(error, HTTPException) else HTTPException(500, str(error)))

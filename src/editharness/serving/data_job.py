@@ -50,13 +50,14 @@ def score_data(
     `job` names what the scores depend on besides the data: an earlier run resumes only if it is the same.
     """
     check_output(data, out)
-    keep, total, rivals, shapes = keep or Keep(), 0, False, ImageShapes()
+    keep = keep or Keep()
+    total, has_rivals, shapes = 0, False, ImageShapes()
     for row in track(stream_tasks(data, labels=False), "Reading", None, listener):
         total += 1
-        rivals = rivals or isinstance(row, BadRow) or len(row.candidates) > 1
+        has_rivals = has_rivals or isinstance(row, BadRow) or len(row.candidates) > 1
         if isinstance(row, Task):
             shapes.add(row)
-    if (keep.best or keep.pairs) and not rivals:
+    if (keep.best or keep.pairs) and not has_rivals:
         listener(Note("No task has two candidates to compare. If ids name rows, not tasks, add --column id="))
     layout = ParquetLayout(data, keep, shapes) if out.suffix.lower() == ".parquet" else None
     name = data.table.name
@@ -75,7 +76,7 @@ def score_data(
                 summary.written += 1
                 yield layout.record(output) if layout else flat_record(output)
         if out.suffix.lower() != ".jsonl":
-            journal.check_output()  # The earlier table has lain open to edits all this while.
+            journal.check_output()  # Someone may have edited the earlier table during this run.
 
     with open_journal(out, job, overwrite, listener) as journal:
         try:
@@ -116,8 +117,10 @@ def _judged(
             cause = f"{row.label} changed while it was being scored; run the command again"
             if answer is None or answer.id != row.id:
                 raise BadInput(cause)
-            if (key := sent.popleft()) == key_of(row := row.current()):
-                journal.record(key, judgement := answer)
+            key, row = sent.popleft(), row.current()
+            if key == key_of(row):
+                judgement = answer
+                journal.record(key, judgement)
             else:
                 count = len(row.candidates)
                 judgement = Judgement.unscored(row.id, cause, candidates=count, library=answer.library)

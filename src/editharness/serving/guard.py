@@ -1,13 +1,12 @@
-"""The door: callers and sizes are checked before a body is read, and every answer is counted."""
+"""Middleware: callers and sizes are checked before a body is read, and every answer is counted."""
 
 import asyncio
 import time
 from collections.abc import Collection, Mapping
 
-from fastapi import HTTPException
 from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.exceptions import HTTPException as Refusal
+from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from editharness.serving.access import check_caller
@@ -15,7 +14,7 @@ from editharness.serving.limits import MIB, ServerLimits, too_large, try_again
 from editharness.serving.metrics import Metrics
 
 
-def refusal(error: Refusal) -> JSONResponse:
+def refusal(error: HTTPException) -> JSONResponse:
     return JSONResponse({"error": error.detail}, error.status_code, error.headers)
 
 
@@ -35,8 +34,8 @@ class Guard:
         self._metrics, self._headers = metrics, headers
         self._paths, self._waiting_paths = paths, waiting_paths
         self._bodies: set[_Body] = set()
-        self._line = asyncio.Lock()
-        self._body_left = asyncio.Event()
+        self._next_in_line = asyncio.Lock()
+        self._room_freed = asyncio.Event()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -56,14 +55,14 @@ class Guard:
             await refusal(error)(scope, receive, send)
         finally:
             self._bodies.remove(body)
-            self._body_left.set()
+            self._room_freed.set()
 
     async def _wait_for_room(self, body: "_Body", size: int) -> None:
         """In order of arrival. Until then the body stays unread, and takes no memory here."""
-        async with self._line:
+        async with self._next_in_line:
             while not body.has_room(size):
-                self._body_left.clear()
-                await self._body_left.wait()
+                self._room_freed.clear()
+                await self._room_freed.wait()
 
     def _recording(self, path: str, send: Send) -> Send:
         # Callers choose the path, and a label for each of their choices would grow without end.

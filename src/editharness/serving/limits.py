@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fastapi import HTTPException
+from starlette.exceptions import HTTPException
 
 MIB = 2**20
 

@@ -16,9 +16,9 @@ from editharness.serving.limits import ServerLimits
 from editharness.support.sockets import listen, url_of
 from editharness.support.threads import in_background
 
-# Longer than the minute for which load balancers keep a connection, so that they close it, not we.
+# Longer than the minute for which load balancers keep a connection, so that they close it first.
 _KEEP_ALIVE_SECONDS = 75
-# A model in this process needs at once again what is taken from it.
+# How often freed memory goes back to the system. A model in this process would soon ask for it again.
 _TRIM_SECONDS, _LOCAL_TRIM_SECONDS = 5, 60
 
 

@@ -40,14 +40,14 @@ def top_of(
         for row, judgement in judged:
             contenders = replace(keep, min_score=None).among(judgement.scores)
             scores.extend(judgement.scores[index] or 0 for index in contenders)
-            print(json.dumps([_mark(row), judgement.model_dump()]), file=spool)
+            print(json.dumps([_identity(row), judgement.model_dump()]), file=spool)
         cut.among = len(scores)
         lowest, room_for_ties = _last_place(scores, keep.top.of(len(scores)))
 
         spool.seek(0)
         for row in stream_tasks(data, labels=False):
-            mark, stored = json.loads(next(spool, "[null, null]"))
-            if mark != _mark(row):
+            identity, stored = json.loads(next(spool, "[null, null]"))
+            if identity != _identity(row):
                 raise BadInput(
                     f"{data.table.name}: {row.id} changed while it was being scored; run the command again"
                 )
@@ -77,5 +77,5 @@ def _last_place(scores: "array[float]", places: int) -> tuple[float, int]:
     return float(top[0]), int(np.searchsorted(top, top[0], "right"))
 
 
-def _mark(row: Task | BadRow) -> str:
+def _identity(row: Task | BadRow) -> str:
     return f"{row.id} {key_of(row).hex()}" if isinstance(row, Task) else row.id

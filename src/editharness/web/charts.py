@@ -16,7 +16,8 @@ class Axis:
     @classmethod
     def around(cls, values: Iterable[float], most_steps: int = 5) -> Self:
         """The tightest axis that holds the values and ends on round whole numbers."""
-        low, high = min(numbers := list(values) or [0]), max(numbers)
+        numbers = list(values) or [0]
+        low, high = min(numbers), max(numbers)
         steps = (digit * 10**power for power in count() for digit in (1, 2, 5))
         step = next(step for step in steps if ceil(high / step) - floor(low / step) <= most_steps)
         first, last = floor(low / step) * step, ceil(high / step) * step

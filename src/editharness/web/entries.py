@@ -66,14 +66,17 @@ def histories(run: Run) -> list[EntryHistory]:
 
 def _history(library: Library, name: str) -> EntryHistory:
     fitted = {finding: each.weight for finding, each in library.weighing.weights.get(name, {}).items()}
-    rules = [
-        each for each in fitted if name == BASE and each in BASE_TERMS and BASE_TERMS[each].form == "severity"
-    ]
-    faults = {rule: weight for rule in rules if (weight := fitted.pop(rule)) < 0}
+    rules = [each for each in fitted if name == BASE and _is_rule(each)]
+    penalties = {rule: fitted.pop(rule) for rule in rules}
+    faults = {rule: weight for rule, weight in penalties.items() if weight < 0}
     entry = library.get(name)
     meanings = _meanings(entry) if entry else {}
     weights = {meanings.get(finding, finding): fitted.get(finding) for finding in fitted or meanings}
     return EntryHistory(name, entry, weights, faults)
+
+
+def _is_rule(finding: str) -> bool:
+    return finding in BASE_TERMS and BASE_TERMS[finding].form == "severity"
 
 
 def _meanings(entry: Entry) -> dict[str, str]:

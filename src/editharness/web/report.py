@@ -58,6 +58,7 @@ def write_run_report(run: Run, out: Path | None = None) -> Path:
 def _page(run: Run, out: Path) -> str:
     library = run.library if run.rounds else None
     entries = histories(run) if library else []
+    weights = [abs(weight or 0) for entry in entries for weight in entry.weights.values()]
     return render_page(
         "report",
         run=run,
@@ -73,9 +74,7 @@ def _page(run: Run, out: Path) -> str:
         },
         charts=_charts(run),
         histories=entries,
-        heaviest=max(
-            (abs(weight or 0) for history in entries for weight in history.weights.values()), default=0
-        ),
+        heaviest=max(weights, default=0),
         full_name=full_name,
         strongest=lambda findings: sorted(findings, key=lambda finding: -abs(finding.effect)),
         image=lambda name: _image(run, name),
@@ -89,7 +88,10 @@ def _figures(result: Result) -> list[_Figure]:
         _Figure(field, rule, getattr(before, field, None), getattr(after, field, None))
         for field, rule in after.tie_rules.items()
     ]
-    figures.sort(key=lambda f: f.field != result.test.metric if result.test else f.after != after.headline)
+    if test := result.test:
+        figures.sort(key=lambda figure: figure.field != test.metric)
+    else:
+        figures.sort(key=lambda figure: figure.after != after.headline)
     return [figure for figure in figures if figure.before or figure.after]
 
 

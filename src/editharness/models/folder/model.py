@@ -39,36 +39,31 @@ class FolderModel:
         self._waiting = Waiting(self.folder)
 
     def ask(self, questions: Sequence[Question]) -> list[Outcome[list[float]]]:
-        return [BadInput(f"{self.profile.name} states its answers, and has no probabilities")] * len(
-            questions
-        )
+        error = BadInput(f"{self.profile.name} states its answers, and has no probabilities")
+        return [error] * len(questions)
 
     def generate(self, requests: Sequence[Request[Reply]]) -> list[Outcome[str]]:
         outcomes: dict[str, Outcome[str]] = {}
-        names: list[str] = []
-        pages: dict[str, Page] = {}
-        for request in requests:
-            page = Page(request, self._resolution)
-            names.append(page.name)
-            pages[names[-1]] = page
+        asked = [Page(request, self._resolution) for request in requests]
+        pages = {page.name: page for page in asked}
         started = time.monotonic()
         try:
             for name, page in pages.items():
-                if (outcome := self._collect(name, page) or self._post(name, page)) is not None:
+                if (outcome := self._collect(page) or self._post(page)) is not None:
                     outcomes[name] = outcome
             posted = len(pages) - len(outcomes)
             while len(outcomes) < len(pages):
                 self._waiting.report()
                 time.sleep(min(0.02 + (time.monotonic() - started) / 4, _SECONDS_BETWEEN_LOOKS))
                 for name in pages.keys() - outcomes.keys():
-                    if (outcome := self._collect(name, pages[name])) is not None:
+                    if (outcome := self._collect(pages[name])) is not None:
                         outcomes[name] = outcome
         finally:
             for name in pages:
                 self._waiting.close(name)
         if posted:
             self.usage.add(Usage(requests=posted, seconds=time.monotonic() - started))
-        return [outcomes[name] for name in names]
+        return [outcomes[page.name] for page in asked]
 
     def prepare(self) -> None:
         """Make the folder, with its instructions."""
@@ -80,7 +75,7 @@ class FolderModel:
         except OSError as error:
             raise BadInput(f"cannot write requests to {self.folder}: {error.strerror}") from error
 
-    def _post(self, name: str, page: Page) -> BadImage | None:
+    def _post(self, page: Page) -> BadImage | None:
         self.prepare()
         try:
             # Images first, so that a request that can be seen is whole.
@@ -89,12 +84,13 @@ class FolderModel:
                     write_file(self.folder / path, jpeg(picture, self._resolution))
         except BadImage as error:
             return error
-        if not (request := self.folder / "requests" / f"{name}.md").exists():
+        if not (request := self.folder / "requests" / f"{page.name}.md").exists():
             write_file(request, page.markdown())
         return None
 
-    def _collect(self, name: str, page: Page) -> str | Failure | None:
+    def _collect(self, page: Page) -> str | Failure | None:
         """The request's outcome, if it has one by now."""
+        name = page.name
         answer = self.folder / "answers" / f"{name}.json"
         complaint = answer.with_suffix(".error.txt")
         try:
@@ -104,7 +100,7 @@ class FolderModel:
             return None
         except WrongAnswer as error:
             self._waiting.note(name, "wrong")
-            _keep(complaint, f"{answer.name} was not accepted. Correct it in place.\n{error}\n")
+            _write_if_changed(complaint, f"{answer.name} was not accepted. Correct it in place.\n{error}\n")
             return None
         complaint.unlink(missing_ok=True)
         if outcome is None:
@@ -117,8 +113,7 @@ class FolderModel:
         return outcome
 
 
-def _keep(path: Path, text: str) -> None:
-    """Write `text` unless the file already holds it."""
+def _write_if_changed(path: Path, text: str) -> None:
     with suppress(FileNotFoundError):
         if path.read_bytes() == text.encode():
             return

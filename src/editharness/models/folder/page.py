@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from pydantic import ConfigDict
 from pydantic.json_schema import GenerateJsonSchema
@@ -38,7 +38,7 @@ class Page:
         """By their paths in the folder."""
         return {self._path(part): part for part in self.request.parts if isinstance(part, Picture)}
 
-    @property
+    @cached_property
     def name(self) -> str:
         """From the content alone. Requests of one kind about one source sort together."""
         content = json.dumps([self._blocks(), _schema_block(self.schema), self.request.seed])

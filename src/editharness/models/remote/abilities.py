@@ -56,12 +56,15 @@ def discover(send: Send, options: Set[str], *, hosted: bool, thinking: Thinking 
     temperature = "temperature" in options and accepted(temperature=0) is not None
 
     logprobs, for_questions = False, None
-    for switch in (None, *_WAYS_TO_STOP_THINKING) if "logprobs" in options and not hosted else ():
+    may_have_logprobs = "logprobs" in options and not hosted
+    for switch in (None, *_WAYS_TO_STOP_THINKING) if may_have_logprobs else ():
         first = accepted(logprobs=True, max_tokens=1, temperature=1 if temperature else None, thinking=switch)
         # A model that opens with its reasoning has log-probabilities, but not of the answer.
         if first and sum(masses(first, YES_NO)) >= LEAST_ANSWER_MASS:
             logprobs, for_questions = True, switch
-        if logprobs or not (switch or plain.thought or (first and first.logprobs)):
+            break
+        may_be_reasoning = switch or plain.thought or (first and first.logprobs)
+        if not may_be_reasoning:
             break
 
     # A hosted model may decide afresh for each request whether to reason.
@@ -69,12 +72,12 @@ def discover(send: Send, options: Set[str], *, hosted: bool, thinking: Thinking 
     if may_think and not hosted and accepted(max_tokens=_LONG_REPLY):
         call = replace(call, max_tokens=_LONG_REPLY)
     shown = accepted(parts=(upload(snow(), 224), QUESTION))
+    # Some servers drop an image without a word, and only the count of tokens shows it.
+    least_tokens = plain.input_tokens + _LEAST_IMAGE_TOKENS if plain.input_tokens else 0
     bound = accepted(schema=Password)
     ways = [way for way in _WAYS_TO_CACHE if hosted and way in options]
     return Abilities(
-        # Some servers drop an image without a word, and only the count of tokens shows it.
-        sees=shown is not None
-        and (not plain.input_tokens or shown.input_tokens >= plain.input_tokens + _LEAST_IMAGE_TOKENS),
+        sees=shown is not None and shown.input_tokens >= least_tokens,
         logprobs=logprobs,
         schemas=bound is not None and holds_password(bound.text),
         temperature=temperature,

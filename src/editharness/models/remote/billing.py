@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 
 
 class Billing:
-    """Prices a model by the user's word, else by the host that serves it, else by its name."""
+    """Prices a model as the user says, else by the host that serves it, else by its name."""
 
     def __init__(self, name: str, url: str, budget: Budget | None) -> None:
         self.usage = Usage()
@@ -71,9 +71,8 @@ class Billing:
 
     def _price(self, completion: Completion) -> float:
         if self._given:
-            return (
-                completion.input_tokens * self._given[0] + completion.output_tokens * self._given[1]
-            ) / 1e6
+            reading, writing = self._given
+            return (completion.input_tokens * reading + completion.output_tokens * writing) / 1e6
         tokens = genai_prices.Usage(
             input_tokens=completion.input_tokens,
             cache_read_tokens=min(completion.cached_tokens, completion.input_tokens),

@@ -23,7 +23,7 @@ class Connection:
     def __init__(
         self, adapter: type[Adapter], name: str, address: Address, limits: RequestLimits, *, hosted: bool
     ) -> None:
-        self._kind = adapter
+        self._adapter_type = adapter
         self._name = name
         self._address = address
         self._limits = limits
@@ -55,12 +55,11 @@ class Connection:
 
     @cached_property
     def _adapter(self) -> Adapter:
+        timeout = self._limits.timeout
         http = httpx2.Client(
-            timeout=httpx2.Timeout(
-                self._limits.timeout, connect=min(self._limits.timeout, _SECONDS_TO_CONNECT)
-            ),
+            timeout=httpx2.Timeout(timeout, connect=min(timeout, _SECONDS_TO_CONNECT)),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=self._limits.concurrency),
             # A redirect would take the images, and some providers' keys, to another host.
             follow_redirects=False,
         )
-        return self._kind(self._name.partition(":")[2], self._address, http, hosted=self._hosted)
+        return self._adapter_type(self._name.partition(":")[2], self._address, http, hosted=self._hosted)

@@ -70,10 +70,10 @@ class Endpoint:
 
     def _enter(self) -> None:
         with self._changed:
-            on_trial = self.dead
+            was_dead = self.dead
             while (quiet := self._quiet_until - time.monotonic()) > 0 or self.in_flight >= int(self.window):
                 self._changed.wait(quiet if quiet > 0 else None)
-                if self.dead and not on_trial:
+                if self.dead and not was_dead:
                     raise Transient(self.last_fault, wait=0)
             self.in_flight += 1
 

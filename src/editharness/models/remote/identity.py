@@ -93,9 +93,7 @@ class History:
     def new_revision(self, sightings: Mapping[str, Sighting]) -> str:
         """Coarse, so that it comes out the same without a cache, and numbered, so that it is never reused."""
         url, seen = min(sightings.items())
-        likely = sorted(
-            (token, round(chance, 1)) for token, chance in seen.first_word.items() if chance > 0.1
-        )
+        likely = sorted((token, round(p, 1)) for token, p in seen.first_word.items() if p > 0.1)
         stem = f"{seen.name} {Cache.key(self._key.hex(), url, seen.weights, likely).hex()[:8]}"
         return f"{stem}.{sum(served.revision.startswith(stem) for served in self._read())}"
 

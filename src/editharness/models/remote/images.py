@@ -35,17 +35,13 @@ def upload(picture: Picture, side: int) -> bytes:
 def jpeg(picture: Picture, side: int) -> bytes:
     """A JPEG file without metadata, and with no side longer than `side`."""
     with _CORES:
-        return _jpeg(picture, side)
-
-
-def _jpeg(picture: Picture, side: int) -> bytes:
-    image = picture.pixels()
-    if max(image.size) <= side and picture.is_encoded and _is_bare_jpeg(content := picture.encoded()):
-        return content
-    if max(image.size) > side:
-        image = image.resize(shrunk(image.size, side), Image.Resampling.LANCZOS, reducing_gap=3)
-    # The judge looks for artifacts, so add as few as possible: high quality, and colour at full resolution.
-    return encode(image, "JPEG", quality=95, subsampling=0, comment=b"")
+        image = picture.pixels()
+        if max(image.size) > side:
+            image = image.resize(shrunk(image.size, side), Image.Resampling.LANCZOS, reducing_gap=3)
+        elif picture.is_encoded and _is_bare_jpeg(content := picture.encoded()):
+            return content
+        # The judge looks for artifacts, so add few: high quality, and colour at full resolution.
+        return encode(image, "JPEG", quality=95, subsampling=0, comment=b"")
 
 
 def _is_bare_jpeg(content: bytes) -> bool:

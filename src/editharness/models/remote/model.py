@@ -3,23 +3,16 @@
 import logging
 import math
 import re
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 from editharness.data import Picture
+from editharness.editharness_client import group_places
 from editharness.errors import BadInput, Failure, Outage
 from editharness.models.probes import LEAST_ANSWER_MASS
-from editharness.models.protocol import (
-    Outcome,
-    Part,
-    Profile,
-    Question,
-    Reply,
-    Request,
-)
+from editharness.models.protocol import Outcome, Part, Profile, Question, Reply, Request
 from editharness.models.remote.abilities import THINKING_TOKENS, masses
 from editharness.models.remote.adapter import CUT_OFF, Call, Completion
 from editharness.models.remote.batch import Batch
@@ -38,16 +31,16 @@ _log = logging.getLogger(__name__)
 
 
 class RemoteModel:
-    """`suspected` has every server checked for cutting prompts, and not only Ollama."""
+    """Only Ollama is checked for cutting prompts short, unless `check_truncation` asks it of any server."""
 
-    def __init__(self, service: Service, resolution: int, *, suspected: bool = False) -> None:
+    def __init__(self, service: Service, resolution: int, *, check_truncation: bool = False) -> None:
         self.service = service
         self.name = service.name if resolution == DEFAULT_RESOLUTION else f"{service.name}@{resolution}"
         self._resolution = resolution
         self.usage = self.service.billing.usage
         self._width = self.service.limits.concurrency * len(self.service.urls)
         self._truncation = Truncation(self._resolution)
-        self._suspected = suspected
+        self._check_truncation = check_truncation
         self._rejected_schemas: set[type[Reply]] = set()
 
     @property
@@ -69,17 +62,21 @@ class RemoteModel:
 
     def ask(self, questions: Sequence[Question]) -> list[Outcome[list[float]]]:
         # Questions under different rubrics still share all their images.
-        groups = _grouped(through_image(question.context, -1) for question in questions)
+        groups = group_places(
+            {index: through_image(each.context, -1) for index, each in enumerate(questions)}
+        )
         return self._first_then_siblings(
             groups, lambda batch, index: self._ask(batch, questions[index]), same_images=True
         )
 
     def generate(self, requests: Sequence[Request[Reply]]) -> list[Outcome[str]]:
-        # Waiting for a whole reply is worth it only where it saves money. A schema precedes the prompt.
-        groups = _grouped(
-            (through_image(request.parts, 0), request.schema) if self.service.hosted else index
-            for index, request in enumerate(requests)
-        )
+        # Waiting for a whole first reply is worth it only where the provider's cache saves money.
+        if self.service.hosted:
+            # The schema comes before the prompt, so it is part of the cached start.
+            starts = ((through_image(request.parts, 0), request.schema) for request in requests)
+            groups = group_places(dict(enumerate(starts)))
+        else:
+            groups = [[index] for index in range(len(requests))]
         shared: dict[int, int] = {}
         for group in groups:
             count = shared_blocks([requests[index].parts for index in group]) if len(group) > 1 else 0
@@ -98,8 +95,9 @@ class RemoteModel:
         return (input_tokens * price(reading) + output_tokens * price(writing)) / 1000
 
     def examined_at(self, url: str) -> "RemoteModel":
-        """The model at one of its endpoints, asked afresh what it can do and trusted with nothing."""
-        return RemoteModel(self.service.examined_at(url), self._resolution, suspected=not self.service.hosted)
+        """The model at one of its endpoints, asked afresh what it can do."""
+        service = self.service.examined_at(url)
+        return RemoteModel(service, self._resolution, check_truncation=not self.service.hosted)
 
     def _first_then_siblings(
         self, groups: list[list[int]], work: Callable[[Batch, int], T], *, same_images: bool
@@ -153,11 +151,10 @@ class RemoteModel:
     def _generate(self, batch: Batch, request: Request[Reply], shared: int) -> str:
         abilities = self.service.served.abilities
         temperature = 0 if request.seed is None else _SAMPLING_TEMPERATURE
+        is_bound = abilities.schemas and request.schema not in self._rejected_schemas
         call = replace(
             self._call(request.parts, request.max_tokens + abilities.thinks * THINKING_TOKENS),
-            schema=request.schema
-            if abilities.schemas and request.schema not in self._rejected_schemas
-            else None,
+            schema=request.schema if is_bound else None,
             temperature=temperature if abilities.temperature else None,
             seed=request.seed % 2**31 if abilities.seed and request.seed is not None else None,
             thinking=abilities.for_replies,
@@ -193,14 +190,6 @@ class RemoteModel:
     def _complete(self, batch: Batch, parts: Sequence[Part], call: Call) -> Completion:
         send = partial(self.service.send, check=batch.check)
         completion = send(call)
-        if completion.from_ollama or self._suspected:
+        if completion.from_ollama or self._check_truncation:
             self._truncation.check(parts, call, completion, send)
         return completion
-
-
-def _grouped(keys: Iterable[Hashable]) -> list[list[int]]:
-    """The places of equal keys."""
-    groups = defaultdict(list)
-    for index, key in enumerate(keys):
-        groups[key].append(index)
-    return list(groups.values())

@@ -110,6 +110,7 @@ def _read(reply: dict[str, Any]) -> Completion:
     message = choice["message"]
     # A server without a reasoning parser leaves the reasoning in the text.
     reasoning, _, text = (message.get("content") or "").rpartition("</think>")
+    parsed_reasoning = message.get("reasoning") or message.get("reasoning_content")
     tokens = (choice.get("logprobs") or {}).get("content") or [{}]
     details = usage.get("prompt_tokens_details") or {}
     return Completion(
@@ -120,9 +121,7 @@ def _read(reply: dict[str, Any]) -> Completion:
             for top in tokens[0].get("top_logprobs") or []
             if top["logprob"] is not None
         ],
-        thought=any(
-            [reasoning, message.get("reasoning"), message.get("reasoning_content"), "<think>" in text]
-        ),
+        thought=bool(reasoning or parsed_reasoning) or "<think>" in text,
         model=reply.get("model") or "",
         from_ollama=reply.get("system_fingerprint") == "fp_ollama",
         input_tokens=usage.get("prompt_tokens") or 0,

@@ -10,7 +10,7 @@ from editharness.models.protocol import Reply
 Schema = dict[str, Any]
 
 _STRUCTURE = {"$defs", "type", "properties", "required", "additionalProperties", "items", "anyOf", "enum"}
-_IDLE = {"title", "default", "discriminator"}
+_DROPPED = {"title", "default", "discriminator"}
 
 
 @lru_cache(maxsize=256)
@@ -26,7 +26,7 @@ def adapt(reply: type[Reply], bounds: frozenset[str] | None = None) -> Schema:
 def _adapt(schema: Schema, bounds: frozenset[str] | None) -> Schema:
     if "$ref" in schema:
         return {"$ref": schema["$ref"]}
-    node = {keyword: value for keyword, value in schema.items() if keyword not in _IDLE}
+    node = {keyword: value for keyword, value in schema.items() if keyword not in _DROPPED}
     if "const" in node:
         node["enum"] = [node.pop("const")]
     if "oneOf" in node:

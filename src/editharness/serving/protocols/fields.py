@@ -1,10 +1,10 @@
-"""The fields that the protocols share: lists, and images in base64."""
+"""What the protocols share: lists, images in base64, and the body of an error."""
 
 import base64
 from collections.abc import Sequence
 from typing import Annotated, TypeAlias, TypeVar
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from editharness.data import Picture
 
@@ -12,6 +12,10 @@ T = TypeVar("T")
 # One wrong item is enough to report; a million would each cost memory.
 Items: TypeAlias = Annotated[list[T], Field(fail_fast=True)]
 Base64: TypeAlias = Annotated[str, Field(description="The bytes of an image file, in base64.")]
+
+
+class Error(BaseModel):
+    error: str
 
 
 def picture(text: str, name: str) -> Picture:

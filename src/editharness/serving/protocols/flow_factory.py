@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from editharness.data import Edit, Task
 from editharness.editharness_client import ASPECTS
 from editharness.errors import BadInput, Failure
-from editharness.serving.protocols.fields import Base64, Items, picture, pictures
+from editharness.serving.protocols.fields import Base64, Error, Items, picture, pictures
 from editharness.serving.protocols.scoring import score_patiently
 from editharness.training.reward import GroupedEdits
 
@@ -51,10 +51,6 @@ class Rewards(BaseModel):
     rewards: list[float]
 
 
-class Refusal(BaseModel):
-    error: str
-
-
 def _edit(index: int, prompt: str, sources: Sequence[str], image: str) -> Edit:
     try:
         images = pictures(sources, f"item {index}, source"), [picture(image, f"image {index}")]
@@ -64,16 +60,16 @@ def _edit(index: int, prompt: str, sources: Sequence[str], image: str) -> Edit:
 
 
 @router.post(PATH)
-async def compute(body: ComputeRequest, request: Request) -> Rewards | Refusal:
+async def compute(body: ComputeRequest, request: Request) -> Rewards | Error:
     """A reward from 1 to 5 for every image, or an error and no rewards."""
     try:
         groups = await run_in_threadpool(body.decode)
     except BadInput as error:
-        return Refusal(error=str(error))
+        return Error(error=str(error))
     aspect = next((name for name in ASPECTS if request.url.path.endswith(f"/{name}{PATH}")), None)
     rewards = []
     for index, reward in enumerate(groups.rewards(await score_patiently(request, groups.tasks), aspect)):
         if isinstance(reward, Failure):
-            return Refusal(error=f"image {index} has no reward: {reward}")
+            return Error(error=f"image {index} has no reward: {reward}")
         rewards.append(reward)
     return Rewards(rewards=rewards)

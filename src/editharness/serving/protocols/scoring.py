@@ -7,8 +7,9 @@ import time
 from collections.abc import Coroutine, Sequence
 from typing import Any
 
-from fastapi import HTTPException, Request
+from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 
 from editharness.data import Task
 from editharness.judging import Judgement

@@ -71,11 +71,13 @@ class UniRLResponse(BaseModel):
     def add(self, item: UniRLItem, rewards: dict[str, float | Failure], library: str) -> None:
         unknown = Failure(f"this server has only the rewards {', '.join(REWARDS)}")
         asked = {name: rewards.get(name, unknown) for name in item.required_rewards}
+        failed = {name: str(reward) for name, reward in asked.items() if isinstance(reward, Failure)}
         # One metric for each, because the client may average all that it finds.
-        self.results.append(
-            {n: {"score": each} for n, each in asked.items() if not isinstance(each, Failure)}
-        )
-        self.errors.append({n: str(each) for n, each in asked.items() if isinstance(each, Failure)})
+        scored = {
+            name: {"score": reward} for name, reward in asked.items() if not isinstance(reward, Failure)
+        }
+        self.results.append(scored)
+        self.errors.append(failed)
         sent = item.model_dump(include=set(Identity.model_fields))
         self.identities.append(Identity(**sent | {"scorer_version": library}))
 

@@ -41,9 +41,8 @@ class Choice(BaseModel):
 
 
 def server_for(queue: LabelQueue) -> uvicorn.Server:
-    return uvicorn.Server(
-        uvicorn.Config(labelling_app(queue), log_level="warning", ws="none", lifespan="off")
-    )
+    config = uvicorn.Config(labelling_app(queue), log_level="warning", ws="none", lifespan="off")
+    return uvicorn.Server(config)
 
 
 def labelling_app(queue: LabelQueue) -> FastAPI:
@@ -66,7 +65,8 @@ def labelling_app(queue: LabelQueue) -> FastAPI:
     @app.post("/choices")
     def choose(choice: Choice) -> dict[str, Any]:
         with lock:
-            if not (choice.id and choice.id in done):
+            is_repeat = choice.id and choice.id in done
+            if not is_repeat:
                 _act(queue, choice)
                 done.add(choice.id)
             return _state(queue)

@@ -35,7 +35,8 @@ def make_screens(tasks: Sequence[Task], seed: int, listener: Listener) -> list[S
     for task in track(tasks, "Reading", len(tasks), listener):
         causes += [f"{task.label}: {cause}" for cause in unreadable_images(task)]
         for part in _parts(task):
-            screens.setdefault(key := key_of(part), Screen(key, part, _shuffled(part, seed), seed))
+            key = key_of(part)
+            screens.setdefault(key, Screen(key, part, _shuffled(part, seed), seed))
     if not screens:
         raise BadInput.listing(causes)
     if causes:
@@ -50,7 +51,7 @@ def key_of(task: Task) -> str:
 
 
 def unreadable_images(task: Task) -> list[str]:
-    """Why each image that cannot be read cannot."""
+    """The cause for each image that cannot be read."""
     return [fault for picture in task.sources + task.candidates if (fault := _fault(picture))]
 
 
