@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from editharness.support.threads import in_background, in_order
+from editharness.support.threads import in_background, in_order, on_a_core
 
 
 def test_a_long_stream_of_work_takes_few_threads():
@@ -36,10 +36,19 @@ def test_results_come_in_order_with_only_so_many_in_flight():
     assert len(taken) == 12
 
 
+def test_many_callers_share_a_few_threads_for_images_and_may_nest():
+    def nested():
+        return on_a_core(lambda: on_a_core(threading.current_thread))
+
+    assert len({each.result(30) for each in [in_background(nested) for _ in range(50)]}) <= 8
+
+
 def test_a_forked_child_does_not_wait_for_its_parents_threads():
     for _ in range(10):
-        in_background(int).result()
-    child = multiprocessing.get_context("fork").Process(target=lambda: in_background(int).result(30))
+        in_background(lambda: on_a_core(int)).result()
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: in_background(lambda: on_a_core(int)).result(30)
+    )
     child.start()
     child.join()
     assert child.exitcode == 0

@@ -83,7 +83,7 @@ def _as_shown(image: Image.Image, name: str) -> Image.Image:
     if alpha:
         image = Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
     # An image that still knew its file or profile would be converted again when saved and read.
-    image = image if type(image) is Image.Image else image.copy()
+    image = image if type(image) is Image.Image else image._new(image.im)
     image.info.clear()
     if alpha and alpha.getextrema() != (255, 255):
         alpha.info.clear()

@@ -5,6 +5,7 @@ import logging
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -48,9 +49,8 @@ def embed_phrase(phrase: str, store: Cache) -> NDArray[np.float64]:
     def compute() -> Any:
         import torch
 
-        # The text tower was trained on lower case, padded to its full length.
-        tower, tokens = _tower(SIGLIP, "SiglipTextModel"), _tokenizer(SIGLIP).encode(phrase.lower())
-        return tower(torch.tensor([tokens.ids], device=tower.device)).pooler_output
+        tower = _tower(SIGLIP, "SiglipTextModel")
+        return tower(torch.tensor([_phrase_tokens(phrase)], device=tower.device)).pooler_output
 
     return _remembered(store, SIGLIP, phrase, compute)
 
@@ -61,14 +61,14 @@ def embed_sentences(sentences: Sequence[str], store: Cache) -> NDArray[np.float6
     def compute() -> Any:
         import torch
 
-        tower, rows = _tower(SENTENCES, "AutoModel"), []
-        for start in range(0, len(sentences), 32):
-            batch = [sentence.lower() for sentence in sentences[start : start + 32]]
-            encoded = _tokenizer(SENTENCES).encode_batch(batch)
-            tokens = torch.tensor([each.ids for each in encoded], device=tower.device)
-            mask = torch.tensor([each.attention_mask for each in encoded], device=tower.device)
-            rows.append((tower(tokens, attention_mask=mask).last_hidden_state * mask[..., None]).sum(dim=1))
-        return torch.cat(rows).reshape(1, -1)
+        tower, means = _tower(SENTENCES, "AutoModel"), {}
+        by_length = sorted(enumerate(map(_sentence_tokens, sentences)), key=lambda pair: len(pair[1]))
+        # Those of one length go together, so that nothing is spent on padding.
+        for _, alike in groupby(by_length, key=lambda pair: len(pair[1])):
+            places, tokens = zip(*alike, strict=True)
+            states = tower(torch.tensor(tokens, device=tower.device)).last_hidden_state
+            means |= dict(zip(places, states.mean(dim=1), strict=True))
+        return torch.cat([means[place] for place in range(len(sentences))])[None]
 
     vectors = _remembered(store, SENTENCES, list(sentences), compute).reshape(len(sentences), -1)
     return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
@@ -118,16 +118,25 @@ def _processor(model: str) -> Any:
 
 @cache
 def _tokenizer(model: str) -> Any:
-    """Straight from its file, which transformers would read and then build again."""
-    from tokenizers import Tokenizer
+    """SentencePiece's own, since transformers takes two seconds and 300 MB to build each of these."""
+    from sentencepiece import SentencePieceProcessor
 
-    tokenizer = Tokenizer.from_file(str(folder_of(model) / "tokenizer.json"))
-    tokenizer.enable_truncation(_MOST_TOKENS)
-    tokenizer.enable_padding(**tokenizer.padding | {"length": _MOST_TOKENS if model == SIGLIP else None})
-    return tokenizer
+    return SentencePieceProcessor(str(next(folder_of(model).glob("*.model"))))
+
+
+def _sentence_tokens(sentence: str) -> list[int]:
+    """As XLM-R numbers them: 0 starts, 1 pads, 2 ends, 3 is unknown, and the other pieces move up by one."""
+    pieces = _tokenizer(SENTENCES).encode(sentence.lower())[: _MOST_TOKENS - 2]
+    return [0, *(piece + 1 if piece else 3 for piece in pieces), 2]
+
+
+def _phrase_tokens(phrase: str) -> list[int]:
+    """SigLIP's text tower was trained on lower case, padded to its full length."""
+    tokenizer = _tokenizer(SIGLIP)
+    tokens = [*tokenizer.encode(phrase.lower())[: _MOST_TOKENS - 1], tokenizer.eos_id()]
+    return tokens + [tokenizer.pad_id()] * (_MOST_TOKENS - len(tokens))
 
 
 def unload_towers() -> None:
     """Each is loaded again when it is next needed."""
     _tower.cache_clear()
-    _tokenizer.cache_clear()

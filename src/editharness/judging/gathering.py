@@ -1,8 +1,9 @@
 """Read each task's instruction and route it, then gather its candidates' findings in the library's mode."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
+from functools import partial
+from typing import TypeAlias, TypeVar
 
 from editharness.data import Edit, Picture, Task
 from editharness.errors import BadInput, Failure
@@ -20,8 +21,9 @@ from editharness.judging.tools import run_instrument
 from editharness.judging.verdicts import MODES
 from editharness.library import Library
 from editharness.models import Cache
-from editharness.support.threads import CORES
+from editharness.support.threads import on_a_core
 
+T = TypeVar("T")
 Gathered: TypeAlias = list[Observed | Failure]
 
 
@@ -42,8 +44,7 @@ class _Candidate:
 
 def gather(models: Models, library: Library, tasks: Sequence[Task]) -> list[Gathered]:
     """For each task and each of its candidates, the findings, or why there are none."""
-    with CORES:
-        groups = [[_opened(models.instruments.cache, library, edit) for edit in task.edits] for task in tasks]
+    groups = [_with_images(models, partial(_open, models, library, task)) for task in tasks]
     sound = [(task, own) for task, group in zip(tasks, groups, strict=True) if (own := _sound(group))]
     if sound:
         if needs_judge(library):
@@ -52,14 +53,12 @@ def gather(models: Models, library: Library, tasks: Sequence[Task]) -> list[Gath
         _plan(models, library, sound, capable)
         for task, group in zip(tasks, groups, strict=True):
             _add_outside_scores(library, task, group)
-        candidates = [candidate for _, own in sound for candidate in own]
-        with CORES:
-            for candidate in _sound(candidates):
-                _measure(models, library, candidate)
-        _look(models, library, [each for each in _sound(candidates) if not each.is_settled], capable)
+            _with_images(models, partial(_measure, models, library, _sound(group)))
+        unsettled = [each for group in groups for each in _sound(group) if not each.is_settled]
+        _look(models, library, unsettled, capable)
         if library.mode != "direct":
-            for _, own in sound:
-                _reason(models, library, _sound(own))
+            for group in groups:
+                _reason(models, library, _sound(group))
     return [
         [each.failure or replace(each.observed, intent=each.plan.intent) for each in group]
         for group in groups
@@ -82,17 +81,25 @@ def _sound(candidates: Sequence[_Candidate]) -> list[_Candidate]:
     return [candidate for candidate in candidates if not candidate.failure]
 
 
-def _opened(cache: Cache, library: Library, edit: Edit) -> _Candidate:
-    try:
-        for source in edit.sources:
-            _is_transparent(cache, source)
-        shown = reveal_transparency(edit) if _is_transparent(cache, edit.candidate) else edit
-        if library.base:
-            # Now, since a large image may have to be decoded again by the time that its intent is known.
-            check_pixels(cache, shown)
-        return _Candidate(shown)
-    except Failure as failure:
-        return _Candidate(edit, failure)
+def _with_images(models: Models, work: Callable[[], T]) -> T:
+    """A judge that takes one call at a time has only this thread, which is where torch is fastest."""
+    return work() if models.judge.model.concurrency == 1 else on_a_core(work)
+
+
+def _open(models: Models, library: Library, task: Task) -> list[_Candidate]:
+    cache, candidates = models.instruments.cache, list(map(_Candidate, task.edits))
+    for candidate in candidates:
+        try:
+            for source in task.sources:
+                _is_transparent(cache, source)
+            if _is_transparent(cache, candidate.edit.candidate):
+                candidate.edit = reveal_transparency(candidate.edit)
+            if library.base:
+                # Now, since a large image may have to be decoded again by the time that its intent is known.
+                check_pixels(cache, candidate.edit)
+        except Failure as failure:
+            candidate.failure = failure
+    return candidates
 
 
 def _is_transparent(cache: Cache, picture: Picture) -> bool:
@@ -127,20 +134,21 @@ def _add_outside_scores(library: Library, task: Task, candidates: list[_Candidat
             candidate.add(found)
 
 
-def _measure(models: Models, library: Library, candidate: _Candidate) -> None:
-    intent, cache = candidate.plan.intent, models.instruments.cache
-    try:
-        # Most editors flatten a transparent source. That is an edit only when it was asked for.
-        if intent and intent.asks_for("transparency"):
-            candidate.edit = reveal_transparency(candidate.edit)
-        if intent and library.base:
-            candidate.add(measure_rules(cache, candidate.edit, intent))
-            floors = [each.name for each in candidate.observed.findings if each.name in FLOORS]
-            candidate.is_settled = any(library.weighing.rules.get(name, True) for name in floors)
-        for tool in () if candidate.is_settled else candidate.plan.measurements:
-            candidate.add(run_instrument(models, tool, candidate.edit))
-    except Failure as failure:
-        candidate.failure = failure
+def _measure(models: Models, library: Library, candidates: list[_Candidate]) -> None:
+    for candidate in candidates:
+        intent = candidate.plan.intent
+        try:
+            # Most editors flatten a transparent source. That is an edit only when it was asked for.
+            if intent and intent.asks_for("transparency"):
+                candidate.edit = reveal_transparency(candidate.edit)
+            if intent and library.base:
+                candidate.add(measure_rules(models.instruments.cache, candidate.edit, intent))
+                floors = [each.name for each in candidate.observed.findings if each.name in FLOORS]
+                candidate.is_settled = any(library.weighing.rules.get(name, True) for name in floors)
+            for tool in () if candidate.is_settled else candidate.plan.measurements:
+                candidate.add(run_instrument(models, tool, candidate.edit))
+        except Failure as failure:
+            candidate.failure = failure
 
 
 def _look(models: Models, library: Library, candidates: list[_Candidate], capable: bool) -> None:

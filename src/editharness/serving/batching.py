@@ -15,13 +15,12 @@ from PIL import Image
 from editharness.data import Picture, Task
 from editharness.data.decoding import FORMATS
 from editharness.judging import Harness, Judgement
+from editharness.judging.batching import candidates_a_batch
 from editharness.serving.limits import ServerLimits, too_large, try_again
 from editharness.serving.metrics import Metrics
 from editharness.support.threads import in_background
 
 _MOST_OF_A_SOURCE = 64
-# A model that takes one call at a time is kept busy by several sources in that call.
-_LEAST_FOR_A_LONE_MODEL = 8
 # Long enough for the ranks of a trainer, which send together, to meet on an idle server.
 _GATHER_SECONDS = 0.005
 
@@ -52,7 +51,7 @@ class Batcher:
         self._harness = harness
         self._metrics = metrics
         self._limits = limits
-        self._least = _LEAST_FOR_A_LONE_MODEL if harness.judge.concurrency == 1 else 1
+        self._least = candidates_a_batch(harness.judge)
         self._lock = threading.Condition()
         self._waiting: deque[Job] = deque()
         self._queued = 0

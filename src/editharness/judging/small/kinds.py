@@ -2,6 +2,7 @@
 
 import math
 import re
+import threading
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -27,6 +28,8 @@ _CLAUSE_END = re.compile(
 )
 _FEWEST_CHARACTERS = 14
 _RIDGE, _CONFIDENCE = 0.2, 10
+# Otherwise every task in flight would embed the examples for itself.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def clauses_of(instruction: str) -> list[str]:
@@ -55,8 +58,9 @@ def label_clauses(clauses: Sequence[str], store: Cache) -> list[dict[str, float]
         shares = odds / odds.sum(axis=1, keepdims=True) @ has_label
         return [dict(zip(labels, row, strict=True)) for row in shares.round(2).tolist()]
 
-    model = _knows_meaning() and revision(SENTENCES)
-    return store.remember(Cache.key("kinds", model, _example_text(), clauses), compute)
+    with _ONE_AT_A_TIME:
+        model = _knows_meaning() and revision(SENTENCES)
+        return store.remember(Cache.key("kinds", model, _example_text(), clauses), compute)
 
 
 @cached({}, key=lambda store: _knows_meaning())

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import os
 import threading
 
 from cachetools import LRUCache, cached
@@ -11,6 +10,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from editharness.data import Picture
 from editharness.data.encoding import encode, shrunk
+from editharness.support.threads import on_a_core
 
 DEFAULT_RESOLUTION = 1024
 # The header that every plain JPEG has, at its length without a thumbnail.
@@ -18,8 +18,6 @@ _JFIF = ("APP0", 14)
 _BYTES_KEPT = 64_000_000
 # So that a stream of tiny images cannot fill memory with entries.
 _LEAST_BYTES_COUNTED = 64_000
-# Every request has a thread, and a large image in each of them would take gigabytes for no gain.
-_CORES = threading.Semaphore(os.cpu_count() or 1)
 
 
 @cached(
@@ -34,14 +32,17 @@ def upload(picture: Picture, side: int) -> bytes:
 
 def jpeg(picture: Picture, side: int) -> bytes:
     """A JPEG file without metadata, and with no side longer than `side`."""
-    with _CORES:
-        image = picture.pixels()
-        if max(image.size) > side:
-            image = image.resize(shrunk(image.size, side), Image.Resampling.LANCZOS, reducing_gap=3)
-        elif picture.is_encoded and _is_bare_jpeg(content := picture.encoded()):
-            return content
-        # The judge looks for artifacts, so add few: high quality, and colour at full resolution.
-        return encode(image, "JPEG", quality=95, subsampling=0, comment=b"")
+    return on_a_core(lambda: _jpeg(picture, side))
+
+
+def _jpeg(picture: Picture, side: int) -> bytes:
+    image = picture.pixels()
+    if max(image.size) > side:
+        image = image.resize(shrunk(image.size, side), Image.Resampling.LANCZOS, reducing_gap=3)
+    elif picture.is_encoded and _is_bare_jpeg(content := picture.encoded()):
+        return content
+    # The judge looks for artifacts, so add few: high quality, and colour at full resolution.
+    return encode(image, "JPEG", quality=95, subsampling=0, comment=b"")
 
 
 def _is_bare_jpeg(content: bytes) -> bool:
