@@ -71,9 +71,11 @@ def _serve(
     port = port or free_port()
     origin, log = f"http://127.0.0.1:{port}", HOME / f"{name}.log"
     command = [*command, "--host", "127.0.0.1", "--port", str(port)]
+    # A server runs as it comes, without what `allow_tuning` set for this process.
+    environment = {name: value for name, value in os.environ.items() if name != "GOMP_SPINCOUNT"} | settings
     with (
         log.open("w") as output,
-        subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | settings) as process,
+        subprocess.Popen(command, stdout=output, stderr=output, env=environment) as process,
     ):
         try:
             deadline = time.monotonic() + _SECONDS_TO_START

@@ -1,7 +1,12 @@
+import os
 import signal
 
 import pytest
 from hypothesis import settings
+
+# Tests run side by side, and must not spin on each other's cores. Libraries read these when imported.
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from tests import fakes
 

@@ -72,7 +72,10 @@ def evolution_round(seed):
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         write_split(mixed_instructions(seed), folder)
-        demos, settings = read_demos(folder / "demos.jsonl"), Settings(rounds=2, audited_tasks=0)
+        demos, settings = (
+            read_demos(folder / "demos.jsonl"),
+            Settings(rounds=2, resting_rounds=0, audited_tasks=0),
+        )
         judge = open_model(EMBEDDED_JUDGE)
         last = evolve(demos, folder / "run", settings=settings, judge=judge, cache=folder / "cache").rounds[2]
         with transformers_serve(MODEL, judge.profile.number_type) as server:

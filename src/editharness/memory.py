@@ -23,7 +23,7 @@ def allow_tuning() -> None:
     # Importing torch and transformers makes a million lasting objects, which each full collection visits.
     gc.set_threshold(100_000)
     # A thread that spins while it waits keeps its core from the one that it waits for, on a busy machine.
-    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 
 def reuse_large_blocks() -> None:

@@ -127,6 +127,24 @@ def test_what_is_useless_rides_in_with_a_gain_and_is_pruned(tmp_path):
     assert {trial.outcome for trial in trials[1:]} == {"pruned"}
 
 
+@pytest.mark.parametrize(("criterion", "asked"), [("Is it a holiday?", [1, 4]), (TELLING, [1, 2])])
+def test_a_small_orchestrator_rests_after_a_round_in_which_nothing_of_its_was_kept(
+    tmp_path, criterion, asked
+):
+    def plain(question):
+        """A new question tells nothing unless it is the telling one."""
+        return answer(question) if TELLING in question.text or PRAISE in question.text else 0.6
+
+    settings = QUICK.model_copy(update={"rounds": 4, "resting_rounds": 2})
+    demos = taste_demos()
+    # One contradiction, so that there is always a mistake to study.
+    demos.append(replace(demos[0], instruction="Mark it.", scores=demos[0].scores[::-1], id="odd"))
+    demos.append(replace(demos[-4], instruction="Mark it.", scores=demos[-4].scores[::-1], id="odder"))
+    writer = orchestrator(criterion=criterion)
+    run = quick_run(tmp_path / "run", demos, judge=FakeModel(plain), orchestrator=writer, settings=settings)
+    assert [each.number for each in run.rounds if each.diagnosis] == asked
+
+
 def test_a_question_with_no_weight_is_cut_and_asked_no_more(tmp_path):
     def contrary(question):
         return 0.9 - 0.8 * quality_of(question.context) if "cold" in question.text else answer(question)

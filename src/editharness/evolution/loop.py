@@ -69,6 +69,10 @@ def _improve(run: Run, ledger: Ledger, number: int) -> str:
         give_head_start(ledger)
     analysis = analyse(ledger, run.rounds)
     proposed = propose(analysis, ledger.evaluator, run.transcript(number))
+    if proposed.is_resting:
+        ledger.evaluator.scorer.listener(
+            Note("  the orchestrator rests, since nothing that it last wrote was kept")
+        )
     for proposal, reason in proposed.dropped:
         ledger.record((proposal,) if proposal else (), Decision(False, reason, judged=False))
     for rivals in stages(proposed.proposals, settings):

@@ -32,6 +32,8 @@ class Settings(BaseModel):
     """Whether skills, and tools that the judge runs, are proposed."""
     proposer: Literal["reflective", "guided"] | None = None
     """None is `guided` for a small orchestrator in `direct` mode, and `reflective` otherwise."""
+    resting_rounds: int = Field(3, ge=0)
+    """For how many rounds the guided proposer is not asked, after one in which nothing of its was kept."""
     apply: Literal["together", "skills, then tools"] = "together"
     tool_rewrites: int = Field(0, ge=0)
     """When above 0, a new query tool is first tried for valid output, and rewritten this often at most."""

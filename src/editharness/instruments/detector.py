@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from editharness.data import Picture
 from editharness.errors import BadInput
+from editharness.instruments.loaded import kept_loaded
 from editharness.instruments.pixels import working_size
 from editharness.models import Cache
 from editharness.models.local.hub import load_pretrained, revision_of
@@ -58,11 +59,7 @@ def _detect(picture: Picture) -> list[Detection]:
 _revision = cache(revision_of)
 
 
-def unload_detector() -> None:
-    _load.cache_clear()
-
-
-@cache
+@kept_loaded
 def _load() -> tuple[Any, Any]:
     from transformers import DetrConfig, DetrForObjectDetection, DetrImageProcessorPil, ResNetConfig
 

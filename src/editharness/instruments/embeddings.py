@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from editharness.data import Edit, Picture
 from editharness.errors import BadInput
+from editharness.instruments.loaded import kept_loaded
 from editharness.models import Cache
 from editharness.models.local.hub import folder_of, load_pretrained, revision_of
 
@@ -99,7 +100,7 @@ def is_at_hand(model: str, purpose: str) -> bool:
         return False
 
 
-@cache
+@kept_loaded
 def _tower(model: str, kind: str) -> Any:
     import transformers
 
@@ -116,7 +117,7 @@ def _processor(model: str) -> Any:
     return load_pretrained(AutoImageProcessor, model)
 
 
-@cache
+@kept_loaded
 def _tokenizer(model: str) -> Any:
     """SentencePiece's own, since transformers takes two seconds and 300 MB to build each of these."""
     from sentencepiece import SentencePieceProcessor
@@ -135,8 +136,3 @@ def _phrase_tokens(phrase: str) -> list[int]:
     tokenizer = _tokenizer(SIGLIP)
     tokens = [*tokenizer.encode(phrase.lower())[: _MOST_TOKENS - 1], tokenizer.eos_id()]
     return tokens + [tokenizer.pad_id()] * (_MOST_TOKENS - len(tokens))
-
-
-def unload_towers() -> None:
-    """Each is loaded again when it is next needed."""
-    _tower.cache_clear()

@@ -13,6 +13,7 @@ import numpy as np
 
 from editharness.data import Edit, Picture
 from editharness.instruments.instrument import Instrument, Measure, Parameters, Reading
+from editharness.instruments.loaded import kept_loaded
 from editharness.instruments.pixels import closest_source, working_size
 from editharness.models import Cache
 
@@ -104,7 +105,7 @@ def _engine_version() -> str:
     return version("rapidocr")
 
 
-@cache
+@kept_loaded
 def _engine() -> Any:
     from rapidocr import RapidOCR
 

@@ -20,6 +20,8 @@ class Proposed:
     proposals: list[Proposal] = field(default_factory=list)
     dropped: list[tuple[Proposal | None, str]] = field(default_factory=list)
     """What never reached the gate, and why."""
+    is_resting: bool = False
+    """The orchestrator was not asked."""
 
 
 class Admission:

@@ -12,6 +12,7 @@ from editharness.evolution.proposers.turns import orchestrators_turn
 from editharness.evolution.settings import Settings
 from editharness.instruments import instrument_names
 from editharness.judging.models import Models
+from editharness.library import Entry, Skill
 from editharness.models import Reply, Request
 from editharness.support.templates import render
 
@@ -27,6 +28,9 @@ class Guided:
     transcript: Transcript
 
     def propose(self, analysis: Analysis, admission: Admission) -> None:
+        if self._rests(analysis):
+            admission.proposed.is_resting = True
+            return
         with orchestrators_turn(self.models):
             written = self._write(analysis, admission)
         for draft in written:
@@ -39,6 +43,15 @@ class Guided:
                 entry = instrument_tool(self.models.instruments, "phrases", draft.model_dump())
             if fault := admission.write(entry, may_replace=False):
                 admission.drop(entry, fault)
+
+    def _rests(self, analysis: Analysis) -> bool:
+        """It is shown no feedback, so after a fruitless round it would only write more of the same."""
+        last = next((each for each in reversed(analysis.history) if each.diagnosis), None)
+        if not last or len(analysis.history) - last.number > self.settings.resting_rounds:
+            return False
+        accepted = [trial for trial in last.trials if trial.accepted and trial.by == "orchestrator"]
+        kept = [analysis.library.get(change.name) for trial in accepted for change in trial.changes]
+        return not any(map(_is_written, filter(None, kept)))
 
     def _write(self, analysis: Analysis, admission: Admission) -> list[Reply | Failure]:
         def request(template: str, schema: type[Reply], **values: object) -> Request[Reply]:
@@ -60,3 +73,8 @@ class Guided:
         if self.settings.instruments and "phrases" in instrument_names():
             requests.append(request("write_phrases", drafts.PhrasesDraft))
         return self.transcript.generate(requests)
+
+
+def _is_written(entry: Entry) -> bool:
+    """By the orchestrator, unlike the tools that are proposed for unused instruments."""
+    return isinstance(entry, Skill) or entry.instrument in (None, "phrases")

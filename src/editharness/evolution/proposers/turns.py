@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from editharness.instruments.detector import unload_detector
-from editharness.instruments.embeddings import unload_towers
+from editharness.instruments.loaded import unload_instruments
 from editharness.judging.models import Models
 from editharness.memory import return_freed_memory
 from editharness.models.local import LocalModel
@@ -19,8 +18,7 @@ def orchestrators_turn(models: Models) -> Iterator[None]:
         return
     if isinstance(judge, LocalModel) and judge.is_on_cpu:
         judge.unload()
-    unload_towers()
-    unload_detector()
+    unload_instruments()
     return_freed_memory()
     try:
         yield
