@@ -62,7 +62,8 @@ def embed_sentences(sentences: Sequence[str], store: Cache) -> NDArray[np.float6
     def compute() -> Any:
         import torch
 
-        tower, means = _tower(SENTENCES, "AutoModel"), {}
+        tower = _tower(SENTENCES, "AutoModel")
+        means: dict[int, torch.Tensor] = {}
         by_length = sorted(enumerate(map(_sentence_tokens, sentences)), key=lambda pair: len(pair[1]))
         # Those of one length go together, so that nothing is spent on padding.
         for _, alike in groupby(by_length, key=lambda pair: len(pair[1])):
