@@ -85,8 +85,10 @@ def test_the_embedded_reader(instruction, read):
     assert str(read_without_judge(Harness(judge=FakeModel()).models, instruction)) == read
 
 
-def test_an_instruction_that_is_taken_for_a_protection_is_not_read_as_asking_for_nothing():
-    intent = read_without_judge(Harness(judge=FakeModel()).models, "Keep only the dog.")
+@pytest.mark.model
+@pytest.mark.parametrize("instruction", ["Preserve only the face.", "Make it look natural and realistic."])
+def test_a_request_that_is_worded_like_a_protection_does_not_ask_for_nothing(instruction):
+    intent = read_without_judge(Harness(judge=FakeModel()).models, instruction)
     assert not intent.asks_for("none")
 
 

@@ -346,6 +346,11 @@ none:
   - No edit is needed
   - Leave it as it is
   - Change nothing
+  - Don't change anything at all
+  - Do not change anything
+  - Keep the image as it is
+  - Keep the photo unchanged
+  - Keep it the same
   - 不要做任何修改
   - Ändere nichts
 keep:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from editharness.errors import BadInput
 from editharness.models.cache import Cache, CacheLike
@@ -49,7 +49,9 @@ class LocalModel:
 
     @cached_property
     def profile(self) -> Profile:
-        sees = "vision_config" in self._config
+        config = json.loads((folder_of(self.origin) / "config.json").read_bytes())
+        sees = "vision_config" in config
+        fastest = self._hardware(config.get("model_type", ""))["number_type"]
         suffix = "" if self._resolution == _DEFAULT_RESOLUTION else f"@{self._resolution}"
         return Profile(
             name=f"local:{self.origin}{suffix}",
@@ -57,16 +59,16 @@ class LocalModel:
             reading="probabilities",
             resolution=self._resolution if sees else None,
             revision=revision_of(self.origin),
-            number_type=self._number_type or self._hardware["number_type"],
+            number_type=self._number_type or fastest,
         )
 
     @cached_property
     def concurrency(self) -> int:
         return 1 if self.is_on_cpu else CALLS_ON_A_GPU
 
-    @property
+    @cached_property
     def is_on_cpu(self) -> bool:
-        return self._hardware["device"] == "cpu"
+        return self._hardware()["device"] == "cpu"
 
     @cached_property
     def engine(self) -> "Engine":
@@ -112,19 +114,13 @@ class LocalModel:
             return outcomes
 
     @cached_property
-    def _config(self) -> dict[str, Any]:
-        return dict(json.loads((folder_of(self.origin) / "config.json").read_bytes()))
-
-    @cached_property
     def _images(self) -> "LRUCache[str, Encoded]":
         from editharness.models.local.vision import image_store
 
         return image_store()
 
-    @cached_property
-    def _hardware(self) -> dict[str, str]:
+    def _hardware(self, family: str = "") -> dict[str, str]:
         """Importing torch takes longer than all the rest of a cached answer, so its choice is remembered."""
-        family = self._config.get("model_type", "")
 
         def ask_torch() -> dict[str, str]:
             from editharness.models.local.hardware import pick_devices, pick_number_type
