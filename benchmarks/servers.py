@@ -72,7 +72,8 @@ def _serve(
     origin, log = f"http://127.0.0.1:{port}", HOME / f"{name}.log"
     command = [*command, "--host", "127.0.0.1", "--port", str(port)]
     # A server runs as it comes, without what `allow_tuning` set for this process.
-    environment = {name: value for name, value in os.environ.items() if name != "GOMP_SPINCOUNT"} | settings
+    environment = os.environ | settings
+    environment.pop("OPENBLAS_THREAD_TIMEOUT", None)
     with (
         log.open("w") as output,
         subprocess.Popen(command, stdout=output, stderr=output, env=environment) as process,

@@ -59,7 +59,8 @@ def through_llama_server(seed):
         [task] = new_tasks(seed, 1, 4, folder=Path(folder))
         with llama_server(MODEL) as server:
             harness = Harness(judge=open_model(server.judge, urls=[server.url], cache=False), cache=False)
-            harness.check()
+            # This loads the reader and quizzes the judge. An untouched source is shown to no model.
+            harness.score(task.instruction, task.sources, task.sources)
             judgements = []
             ours = seconds(lambda: judgements.extend(harness.score_batch([task])))
             assert not judgements[0].error, judgements[0].error
@@ -74,7 +75,7 @@ def evolution_round(seed):
         write_split(mixed_instructions(seed), folder)
         demos, settings = (
             read_demos(folder / "demos.jsonl"),
-            Settings(rounds=2, resting_rounds=0, audited_tasks=0),
+            Settings(rounds=2, resting_rounds=0, instruments=False, audited_tasks=0),
         )
         judge = open_model(EMBEDDED_JUDGE)
         last = evolve(demos, folder / "run", settings=settings, judge=judge, cache=folder / "cache").rounds[2]

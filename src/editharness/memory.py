@@ -18,12 +18,12 @@ _may_tune = threading.Event()
 
 
 def allow_tuning() -> None:
-    """For a program that owns its process, before it imports torch. These settings hold for all of it."""
+    """For a program that owns its process: these settings hold for all of it, and for good."""
     _may_tune.set()
     # Importing torch and transformers makes a million lasting objects, which each full collection visits.
     gc.set_threshold(100_000)
-    # A thread that spins while it waits keeps its core from the one that it waits for, on a busy machine.
-    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+    # NumPy's threads otherwise spin long after each small product, on the cores that the model needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 
 def reuse_large_blocks() -> None:

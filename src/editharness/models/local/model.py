@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from editharness.errors import BadInput
 from editharness.models.cache import Cache, CacheLike
+from editharness.models.local.crowding import CROWDING
 from editharness.models.local.hub import folder_of, revision_of
 from editharness.models.probes import LEAST_ANSWER_MASS
 from editharness.models.protocol import Outcome, Profile, Question, Reply, Request, split_resolution
@@ -107,7 +109,7 @@ class LocalModel:
             return self.engine
 
     def _run(self, work: Callable[[], list[T]]) -> list[T]:
-        with self._running:
+        with self._running, CROWDING.watched() if self.is_on_cpu else nullcontext():
             start = time.perf_counter()
             outcomes = work()
             self.usage.add(Usage(requests=len(outcomes), seconds=time.perf_counter() - start))
